@@ -12,7 +12,7 @@ $(UNIT_TESTS): %: %.o $(call objects,tests/support) $(BUILD)/libktrace.a
 $(WORKLOADS): %: %.o
 	$(LINK)
 
--include tests/workloads/*.mk
+-include tests/*/*.mk
 
 test-programs: $(BUILD)/ktrace $(UNIT_TESTS) $(WORKLOADS)
 
