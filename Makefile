@@ -1,8 +1,11 @@
-PREFIX ?= /usr/local
+ifeq ($(origin CROSS),command line)
+include packaging/cross.mk
+endif
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 # pkg-config name = Debian package
 LIBRARIES := libtracefs=libtracefs-dev libtraceevent=libtraceevent-dev \
@@ -18,6 +21,7 @@ LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MODU
 LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -lm
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^
 
+SOURCE_FOLDERS := cmd plugins latency lib packaging man tests
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
 programs = $(patsubst %.c,$(BUILD)/%,$(call sources,$(1)))
@@ -36,26 +40,23 @@ $(BUILD)/%.o: %.c | packages
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 packages:
-	@command -v $(PKG_CONFIG) >/dev/null || missing=' pkg-config'; \
+	@command -v $(lastword $(PKG_CONFIG)) >/dev/null || missing=' pkg-config'; \
 	$(PKG_CONFIG) --exists $(MODULES) 2>/dev/null || for pair in $(LIBRARIES); do \
 		$(PKG_CONFIG) --exists $${pair%=*} 2>/dev/null || missing="$$missing $${pair#*=}"; \
 	done; \
 	command -v $(firstword $(CC)) >/dev/null || missing="$$missing gcc"; \
 	[ "$$($(CC) -print-file-name=libiberty.a 2>/dev/null)" != libiberty.a ] || missing="$$missing libiberty-dev"; \
-	[ -z "$$missing" ] || { echo "Missing packages:$$missing. 'make setup' installs them." >&2; exit 1; }
-
-install: $(BUILD)/ktrace
-	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/ktrace
-
-uninstall:
-	rm -f $(DESTDIR)$(PREFIX)/bin/ktrace
+	command -v scdoc >/dev/null || [ -z "$(filter install,$(MAKECMDGOALS))" ] || missing="$$missing scdoc"; \
+	[ -z "$$missing" ] || { echo "Missing packages:$$missing. 'make deps' installs them." >&2; exit 1; }
 
 clean:
 	rm -rf $(BUILD)
 
+include packaging/packaging.mk
+-include man/man.mk
 include tests/tests.mk
 
--include $(shell find $(BUILD) -type f -name '*.d' 2>/dev/null)
-.PHONY: all packages install uninstall clean
+-include $(shell find $(addprefix $(BUILD)/,$(SOURCE_FOLDERS)) -type f -name '*.d' 2>/dev/null)
+.PHONY: all packages clean
 .SECONDARY:
 .DELETE_ON_ERROR:
