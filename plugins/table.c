@@ -1,6 +1,5 @@
 #include "plugins/table.h"
 
-#include <libsmartcols.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -40,45 +39,65 @@ static void put_text_cell(struct buf *out, const json_t *value, enum cell_kind k
 				   .text);
 }
 
+/* In characters. Escaping has left only whole UTF-8. */
+static size_t width_of(const struct buf *text)
+{
+	size_t width = 0;
+
+	for (size_t i = 0; i < text->len; i++)
+		width += (text->data[i] & 0xc0) != 0x80;
+	return width;
+}
+
+/* Line 0 is the headings. */
+static void set_cell(struct buf *cell, const struct table_column *column, const json_t *rows,
+		     size_t line)
+{
+	cell->len = 0;
+	if (line)
+		put_text_cell(cell, json_object_get(json_array_get(rows, line - 1), column->key),
+			      column->kind);
+	else
+		buf_puts(cell, column->heading);
+}
+
+/* Not with libsmartcols, which Debian lacks as a static library. */
 static void put_text(struct buf *out, const struct table_column *columns, const json_t *rows)
 {
-	struct libscols_table *table = mem_check(scols_new_table());
+	size_t lines = json_array_size(rows) ? json_array_size(rows) + 1 : 0;
+	VEC(size_t) widths = { 0 };
 	struct buf cell = { 0 };
-	char *text = NULL;
 
-	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-	scols_table_enable_noencoding(table, 1);
-	scols_table_set_column_separator(table, "  ");
-	for (const struct table_column *column = columns; column->key; column++)
-		if (column->heading)
-			mem_check(scols_table_new_column(
-				table, column->heading, 0,
-				column->kind == CELL_TEXT ? 0 : SCOLS_FL_RIGHT));
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		struct libscols_line *line = mem_check(scols_table_new_line(table, NULL));
-		size_t shown = 0;
+	for (const struct table_column *column = columns; column->key; column++) {
+		size_t widest = 0;
 
-		for (const struct table_column *column = columns; column->key; column++) {
-			if (!column->heading)
-				continue;
-			cell.len = 0;
-			put_text_cell(&cell, json_object_get(json_array_get(rows, i), column->key),
-				      column->kind);
-			scols_line_set_data(line, shown++, buf_string(&cell));
+		for (size_t line = 0; column->heading && line < lines; line++) {
+			set_cell(&cell, column, rows, line);
+			widest = MAX(widest, width_of(&cell));
 		}
+		vec_push(&widths, widest);
 	}
-	scols_print_table_to_string(table, &text);
-	for (char *rest = text, *line; (line = strsep(&rest, "\n")) && (*line || rest);) {
-		size_t len = strlen(line);
+	for (size_t line = 0; line < lines; line++) {
+		size_t start = out->len;
 
-		while (len && line[len - 1] == ' ')
-			len--;
-		buf_put(out, line, len);
+		for (size_t i = 0; i < widths.len; i++) {
+			if (!columns[i].heading)
+				continue;
+			set_cell(&cell, &columns[i], rows, line);
+
+			size_t spare = widths.items[i] - width_of(&cell);
+			size_t before = columns[i].kind == CELL_TEXT ? 0 : spare;
+
+			buf_fill(out, ' ', before);
+			buf_put(out, cell.data, cell.len);
+			buf_fill(out, ' ', spare - before + 2);
+		}
+		while (out->len > start && out->data[out->len - 1] == ' ')
+			out->len--;
 		buf_putc(out, '\n');
 	}
-	free(text);
 	buf_free(&cell);
-	scols_unref_table(table);
+	vec_free(&widths);
 }
 
 static void put_csv_cell(struct buf *out, const json_t *value)
