@@ -6,7 +6,8 @@ TRIPLET.armhf := arm-linux-gnueabihf
 TRIPLET := $(or $(TRIPLET.$(CROSS)),$(error CROSS is arm64 or armhf, not $(CROSS)))
 
 SYSROOT := $(shell packaging/install-packages $(CROSS) >&2 && \
-	packaging/sysroot bookworm $(CROSS) $$(packaging/install-packages --list libraries) libcmocka-dev)
+	packaging/sysroot bookworm $(CROSS) $$(packaging/install-packages --list libraries) libcmocka-dev \
+	systemtap-sdt-dev)
 $(if $(SYSROOT),,$(error the libraries for $(CROSS) could not be fetched))
 
 BUILD ?= build/$(CROSS)

@@ -6,7 +6,7 @@ CHECKOUT=$(readlink -f "$BATS_TEST_DIRNAME/../..")
 export CHECKOUT
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-240}
 export FIXTURES=$CHECKOUT/tests/fixtures
-export WORKLOADS=$CHECKOUT/build/tests/workloads
+export WORKLOADS=${WORKLOADS:-$CHECKOUT/build/tests/workloads}
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return

@@ -2,8 +2,10 @@
 
 UNIT_TESTS := $(call programs,tests/unit)
 WORKLOADS := $(call programs,tests/workloads)
-C_FILES = $(shell find cmd plugins latency lib tests -name '*.[ch]' 2>/dev/null)
-SCRIPTS = $(shell grep -rlIE '^\#!.*(sh|bats)$$|^\# shellcheck shell' .ci tests packaging)
+C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' 2>/dev/null)
+SCRIPT_FOLDERS := .ci completions $(SOURCE_FOLDERS)
+SCRIPTS = $(shell grep -rslIE '^\#!.*[/ ](sh|bash|bats)$$|^\# shellcheck shell' $(SCRIPT_FOLDERS))
+ZSH_SCRIPTS = $(shell grep -rslIE '^\#!.*zsh$$|^\#compdef' $(SCRIPT_FOLDERS))
 PARALLEL = $(MAKE) --no-print-directory -j$(shell nproc)
 
 $(UNIT_TESTS): %: %.o $(call objects,tests/support) $(BUILD)/libktrace.a
@@ -19,9 +21,12 @@ test-programs: $(BUILD)/ktrace $(UNIT_TESTS) $(WORKLOADS)
 setup:
 	@packaging/install-packages build guest test
 
+# The longest first, so that all cores stay busy to the end.
+SUITES := nobpf 6.1 cli unit
+
 test: setup
 	@$(PARALLEL) test-programs
-	tests/run nobpf 6.1 unit cli
+	tests/run $(SUITES)
 
 test-kernels: setup
 	@$(PARALLEL) test-programs
@@ -44,8 +49,9 @@ lint:
 	@packaging/install-packages build guest test lint
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck -x $(SCRIPTS)
+	for script in $(ZSH_SCRIPTS); do zsh -n $$script || exit; done
 	tests/check-includes
-	@$(PARALLEL) $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
+	@$(PARALLEL) -k lint-manual $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 
 # The analyzer's default budget for a function, 225,000, would take a third of CI's time.
 TIDY_FLAGS = $(ALL_CPPFLAGS) -std=gnu11 -Xclang -analyzer-config -Xclang max-nodes=10000
@@ -56,4 +62,4 @@ $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 format:
 	clang-format -i $(C_FILES)
 
-.PHONY: test-programs setup test test-kernels test-fleet demo bench lint format
+.PHONY: test-programs setup test test-kernels test-fleet demo bench lint lint-manual format

@@ -1,0 +1,24 @@
+# The Arm builds: offline tests under qemu-user, and recording on Debian's Arm kernels.
+
+BOARDS := arm64 armhf
+
+test-boards: setup
+	@packaging/install-packages boards
+	@$(PARALLEL) test-programs
+	@for board in $(BOARDS); do $(PARALLEL) CROSS=$$board board-programs || exit; done
+	@for board in $(BOARDS); do BUILD=build/$$board/emulated tests/run cli unit || exit; done
+	tests/run boards
+
+ifdef EMULATOR
+# Scripts that stand in for the programs, so that the kernel needs no binfmt entry.
+EMULATED := $(patsubst $(BUILD)/%,$(BUILD)/emulated/%,$(BUILD)/ktrace $(UNIT_TESTS))
+
+$(EMULATED): $(BUILD)/emulated/%: $(BUILD)/%
+	@mkdir -p $(@D)
+	printf '#!/bin/sh\nexec %s "$$@"\n' '$(EMULATOR) $(abspath $<)' >$@
+	chmod +x $@
+
+board-programs: $(EMULATED) $(WORKLOADS) static
+endif
+
+.PHONY: test-boards board-programs
