@@ -3,14 +3,13 @@
 #include <event-parse.h>
 #include <fnmatch.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 
+#include "lib/trace/format_lines.h"
 #include "lib/trace/print/print.h"
 #include "lib/trace/trace.h"
 
 #define FORMAT_SIZE_LIMIT (1 << 20)
-#define FIELD_COUNT_LIMIT 512
 
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -23,6 +22,21 @@ void event_parser_lock(void)
 void event_parser_unlock(void)
 {
 	pthread_mutex_unlock(&parser_lock);
+}
+
+/* Serials start again once no type is left, so that they stay small. */
+static unsigned count_type(int change)
+{
+	static unsigned alive, next_serial;
+
+	pthread_mutex_lock(&parser_lock);
+	alive += change;
+	next_serial = alive ? next_serial + (change > 0) : 0;
+
+	unsigned serial = next_serial - 1;
+
+	pthread_mutex_unlock(&parser_lock);
+	return serial;
 }
 
 static enum event_role role_of(const struct event_type *type)
@@ -61,7 +75,6 @@ static char *plain_name(const char *name)
 struct event_type *event_type_new(const struct trace *trace, const char *system, struct bytes text,
 				  struct error *err)
 {
-	static atomic_uint next_serial;
 	char head[256], name[128], id[8];
 
 	snprintf(head, sizeof(head), "%.*s", (int)MIN(text.len, sizeof(head)), text.data);
@@ -76,7 +89,7 @@ struct event_type *event_type_new(const struct trace *trace, const char *system,
 
 	type->trace = trace;
 	type->id = strtoul(id, NULL, 10);
-	type->serial = next_serial++;
+	type->serial = count_type(1);
 	type->system = plain_name(system);
 	type->name = plain_name(name);
 	type->full_name =
@@ -140,36 +153,23 @@ static void add_field(struct event_type *type, const struct tep_format_field *fr
 	type->fixed_size = MAX(type->fixed_size, (unsigned)field->offset + field->size);
 }
 
-/* libtraceevent's own counts stay 0 when it gives up in the middle of a list. */
-static unsigned count_fields(const struct tep_format *format)
-{
-	unsigned count = 0;
-
-	for (const struct tep_format_field *at = format->common_fields; at; at = at->next)
-		count++;
-	for (const struct tep_format_field *at = format->fields; at; at = at->next)
-		count++;
-	return count;
-}
-
 /* libtraceevent gets only the fields: the print format is slow to parse and is compiled apart. */
 static void parse_fields(struct event_type *type)
 {
-	const char *end = strstr(type->text, "\nprint fmt:");
-	char *text = mem_printf("%.*s\nprint fmt: \"\"\n",
-				end ? (int)(end - type->text) : INT32_MAX, type->text);
 	struct tep_event *parsed = NULL;
+	struct buf text = { 0 };
 
 	event_parser_lock();
 
 	struct tep_handle *tep = mem_check(tep_alloc());
 
 	tep_set_long_size(tep, type->trace->long_size);
-	if (!tep_parse_format(tep, &parsed, text, strlen(text), "any") &&
-	    count_fields(&parsed->format) <= FIELD_COUNT_LIMIT) {
+	if (format_lines_clean(type->text, &text) &&
+	    !tep_parse_format(tep, &parsed, text.data, text.len, "any")) {
 		const struct tep_format *format = &parsed->format;
 
-		type->fields = mem_zalloc(count_fields(format), sizeof(struct field));
+		type->fields =
+			mem_zalloc(format->nr_common + format->nr_fields, sizeof(struct field));
 		for (const struct tep_format_field *at = format->common_fields; at; at = at->next)
 			add_field(type, at);
 		type->common_count = type->field_count;
@@ -178,7 +178,7 @@ static void parse_fields(struct event_type *type)
 	}
 	tep_free(tep);
 	event_parser_unlock();
-	free(text);
+	buf_free(&text);
 }
 
 void event_type_parse(struct event_type *type)
@@ -195,6 +195,7 @@ void event_type_free(struct event_type *type)
 {
 	if (!type)
 		return;
+	count_type(-1);
 	print_program_free(type->program);
 	for (unsigned i = 0; i < type->field_count; i++) {
 		free(type->fields[i].name);

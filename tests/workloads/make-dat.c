@@ -4,8 +4,8 @@
  * It has 3000 test:tick events. Number n is on CPU 0 if n is even and on CPU 2 if not, at
  * 5 s + n us, plus 1 s from number 1500 on. The words are: v7, zstd, zlib, big-endian, 32-bit,
  * 64k, instance (the same events again, 100 ns later), loss (42 events before the second page of
- * CPU 0, and an unknown number before that of CPU 2), odd-options, date, latency and long (a
- * thousand times the events).
+ * CPU 0, and an unknown number before that of CPU 2), odd-options, date, latency, long (a
+ * thousand times the events) and tiny (80 events, in pages of 1 KB).
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -416,8 +416,8 @@ int main(int argc, char **argv)
 	big_endian = has("big-endian");
 	compressed = has("zstd") || has("zlib");
 	long_size = has("32-bit") ? 4 : 8;
-	page_size = has("64k") ? 65536 : 4096;
-	events = has("long") ? 3000000 : 3000;
+	page_size = has("64k") ? 65536 : has("tiny") ? 1024 : 4096;
+	events = has("long") ? 3000000 : has("tiny") ? 80 : 3000;
 
 	fputs("\027\010\104tracing", out->file);
 	string(out, has("v7") ? "7" : "6");

@@ -2,7 +2,7 @@
  * libtracecmd never sees the file itself. It would parse every format and symbol, map all pages at
  * once, unpack into /tmp, refuse zlib or a cut tail, and trust every length. It gets a clean copy
  * in memory with room for one page of each CPU, and is sent back to the start for each checked
- * page. Nothing is freed: the process ends.
+ * page.
  */
 #include "lib/trace/dat/records.h"
 
@@ -42,6 +42,14 @@ struct dat_lane {
 	uint64_t page_began;
 	uint64_t damaged_at;
 	uint64_t dropped; /* by the kernel's count, at times unknown */
+};
+
+/* The library's handle on the copy of one buffer. */
+struct copy {
+	struct tracecmd_input *library;
+	uint8_t *map;
+	size_t size;
+	uint8_t *pages; /* of the CPUs that have any, in a row */
 };
 
 struct lane_heap {
@@ -200,9 +208,8 @@ static void send_gap(struct dat_lane *lane, struct child_output *output)
 	lane->ts = lane->record_ts;
 }
 
-/* Returns the library's handle, and in *pages those of the CPUs that have any, in a row. */
-static struct tracecmd_input *open_copy(const struct dat_file *file,
-					const struct dat_buffer *buffer, uint8_t **pages)
+static bool open_copy(struct copy *copy, const struct dat_file *file,
+		      const struct dat_buffer *buffer)
 {
 	uint64_t *sizes = mem_zalloc(file->cpu_count, sizeof(*sizes));
 	struct dat_plan plan = { .version = 6,
@@ -222,26 +229,44 @@ static struct tracecmd_input *open_copy(const struct dat_file *file,
 
 	size_t size = head.len + buffer->extents.len * buffer->page_size;
 	int fd = memfd_create("trace.dat", 0);
-	uint8_t *copy = fd < 0 || ftruncate(fd, (off_t)size)
-				? MAP_FAILED
-				: mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	uint8_t *map = fd < 0 || ftruncate(fd, (off_t)size)
+			       ? MAP_FAILED
+			       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	if (copy != MAP_FAILED)
-		*pages = (uint8_t *)memcpy(copy, head.data, head.len) + head.len;
+	if (map != MAP_FAILED) {
+		memcpy(map, head.data, head.len);
+		*copy = (struct copy){ tracecmd_open_fd(fd, TRACECMD_FL_LOAD_NO_PLUGINS), map, size,
+				       map + head.len };
+	}
 	vec_free(&plan.buffers);
 	buf_free(&head);
 	free(sizes);
-	return copy == MAP_FAILED ? NULL : tracecmd_open_fd(fd, TRACECMD_FL_LOAD_NO_PLUGINS);
+	return copy->library;
 }
 
-static bool add_lanes(struct lane_heap *lanes, const struct dat_file *file, size_t index)
+static void close_copy(struct copy *copy)
+{
+	if (copy->library)
+		tracecmd_close(copy->library);
+	if (copy->map)
+		munmap(copy->map, copy->size);
+}
+
+static void free_lane(struct dat_lane *lane)
+{
+	buf_free(&lane->reader.piece);
+	buf_free(&lane->line.record);
+	buf_free(&lane->line.text);
+	free(lane);
+}
+
+static bool add_lanes(struct lane_heap *lanes, struct copy *copy, const struct dat_file *file,
+		      size_t index)
 {
 	const struct dat_buffer *buffer = &file->buffers.items[index];
-	uint8_t *pages = NULL;
-	struct tracecmd_input *library = buffer->is_text ? NULL : open_copy(file, buffer, &pages);
 	size_t share = ALL_CHUNKS_LIMIT / file->buffers.len / buffer->extents.len;
 
-	if (!library && !buffer->is_text)
+	if (!buffer->is_text && !open_copy(copy, file, buffer))
 		return false;
 	for (size_t i = 0; i < buffer->extents.len; i++) {
 		const struct dat_extent *extent = &buffer->extents.items[i];
@@ -253,8 +278,8 @@ static bool add_lanes(struct lane_heap *lanes, const struct dat_file *file, size
 						       .buffer = buffer,
 						       .extent = extent,
 						       .chunk_limit = MIN(share, CHUNK_LIMIT) };
-		lane->library = library;
-		lane->page = pages ? pages + i * buffer->page_size : NULL;
+		lane->library = copy->library;
+		lane->page = copy->pages ? copy->pages + i * buffer->page_size : NULL;
 		vec_for_each(stats, &file->stats)
 			if (stats->cpu == extent->cpu && !strcmp(stats->buffer, buffer->name))
 				lane->dropped = stats->dropped;
@@ -301,10 +326,11 @@ static void start_lanes(struct lane_heap *heap)
 void dat_send_records(void *context, struct child_output *output)
 {
 	const struct dat_file *file = context;
+	struct copy *copies = mem_zalloc(file->buffers.len, sizeof(*copies));
 	struct lane_heap heap = { 0 };
 
 	for (size_t i = 0; i < file->buffers.len; i++)
-		if (!add_lanes(&heap, file, i))
+		if (!add_lanes(&heap, &copies[i], file, i))
 			send_text(output, DAT_ITEM_DAMAGE, "libtracecmd could not open a buffer");
 	start_lanes(&heap);
 	while (heap.len) {
@@ -320,9 +346,13 @@ void dat_send_records(void *context, struct child_output *output)
 			advance(lane);
 		} else {
 			heap.items[0] = heap.items[--heap.len];
+			free_lane(lane);
 		}
 		sink(&heap, 0);
 	}
 	send_text(output, DAT_ITEM_END, "");
+	for (size_t i = 0; i < file->buffers.len; i++)
+		close_copy(&copies[i]);
+	free(copies);
 	vec_free(&heap);
 }

@@ -99,9 +99,8 @@ static void list_types(struct dat_writer *writer)
 
 static void list_symbols(const struct symbols *symbols, struct buf *out)
 {
-	const struct symbol *end = symbols->list.items + symbols->list.len;
-
 	vec_for_each(symbol, &symbols->list) {
+		const struct symbol *end = symbols->list.items + symbols->list.len;
 		uint64_t after = symbol->address + symbol->size;
 
 		/* The format has one name for an address, so a later module takes it. */
