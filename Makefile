@@ -11,7 +11,7 @@ VERSION := 0.2.0
 LIBRARIES := libtracefs=libtracefs-dev libtraceevent=libtraceevent-dev \
 	libtracecmd=libtracecmd-dev libzstd=libzstd-dev libxxhash=libxxhash-dev \
 	jansson=libjansson-dev zlib=zlib1g-dev libelf=libelf-dev libdw=libdw-dev \
-	sqlite3=libsqlite3-dev smartcols=libsmartcols-dev nettle=nettle-dev libseccomp=libseccomp-dev
+	sqlite3=libsqlite3-dev nettle=nettle-dev libseccomp=libseccomp-dev
 MODULES := $(foreach pair,$(LIBRARIES),$(firstword $(subst =, ,$(pair))))
 
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DKTRACE_VERSION='"$(VERSION)"' \
@@ -35,7 +35,7 @@ $(BUILD)/libktrace.a: $(call objects,plugins latency lib)
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c | packages
+$(BUILD)/%.o: %.c Makefile | packages
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 

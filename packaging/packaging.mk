@@ -26,9 +26,9 @@ deb: dist
 	@packaging/install-packages build deb
 	@packaging/deb $(BUILD)/$(RELEASE).tar.gz
 
-# The files of packaging/static come before the archive, so they replace its members that need a
-# library which Debian has only as a shared one.
-STATIC_MODULES := $(filter-out libtracecmd smartcols,$(MODULES))
+# Debian has no static libtracecmd. A file of packaging/static comes before the archive, and so
+# replaces the member that needs it.
+STATIC_MODULES := $(filter-out libtracecmd,$(MODULES))
 STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(STATIC_MODULES)) -liberty -lm
 
 static: $(BUILD)/static/ktrace

@@ -1,0 +1,67 @@
+#!/usr/bin/env bats
+# Each way to install ktrace, from the start to the README's three commands.
+load helpers
+
+# build_unseen FOLDER: with the checkout out of sight, and warnings as errors.
+build_unseen() {
+	bwrap --dev-bind / / --tmpfs "$CHECKOUT" make -s -C "$1" -j"$(nproc)" WERROR=-Werror all manual
+}
+
+# install_and_run FOLDER
+install_and_run() {
+	headlines "mount -t tmpfs tmpfs /usr/local; /usr/bin/make -s -C $1 install; find /usr/local -type f >installed" -k 6.1
+	equal "$(cat which)" /usr/local/bin/ktrace
+	grep -q /usr/local/share/man/man1/ktrace.1 installed
+}
+
+@test "the tarball builds, installs and runs, and makes the same tarball again" {
+	tarball=$CHECKOUT/$(make_here dist)
+	tar -xf "$tarball"
+	build_unseen ktrace-*
+	install_and_run ktrace-*
+	cmp "$tarball" ktrace-*/"$(make -s -C ktrace-* dist)"
+}
+
+@test "a clone builds, installs and runs" {
+	git clone -q "file://$CHECKOUT" clone
+	build_unseen clone
+	install_and_run clone
+}
+
+@test "the Debian package passes lintian, and runs with nothing but what it depends on" {
+	package=$CHECKOUT/$(make_here deb | tail -n 1)
+	"$BATS_TEST_DIRNAME/inside" "$(debian_root bookworm -- lintian)" lintian --fail-on error "$package"
+	mapfile -t depends < <(dpkg-deb -f "$package" Depends | tr , '\n' | awk '{ print $1 }')
+	cp -a "$("$CHECKOUT/packaging/sysroot" bookworm amd64 "${depends[@]}")" root
+	dpkg-deb -x "$package" root
+	headlines : -k 6.1 -r root
+	equal "$(cat which)" /usr/bin/ktrace
+	ls root/usr/share/{man/man1/ktrace.1.gz,bash-completion/completions/ktrace,zsh/vendor-completions/_ktrace}
+}
+
+@test "the static binary runs with nothing but busybox" {
+	make_here static
+	alone_with_busybox "$CHECKOUT/build/static/ktrace" -k 6.1
+}
+
+@test "the static binary finds --user and that user's groups in /etc" {
+	mkdir -p root/usr/bin root/etc
+	cp "$CHECKOUT/build/static/ktrace" root/usr/bin
+	printf '%s\n' root:x:0:0::/:/bin/sh pi:x:1000:1001::/:/bin/sh >root/etc/passwd
+	printf '%s\n' pi:x:1001:pi audio:x:29:pie video:x:44:other,pi >root/etc/group
+	run -0 "$CHECKOUT/tests/vm/guest" -x -r root ktrace record -q -e sched_switch --user pi -- \
+		/boot/busybox grep -E '^(Uid|Groups)' /proc/self/status
+	equal "$(xargs <<<"$output")" "Uid: 1000 1000 1000 1000 Groups: 44 1001"
+}
+
+@test "clang builds it without a warning on Debian 12" {
+	make_here -k BUILD=build/clang CC=clang WERROR=-Werror test-programs
+}
+
+@test "gcc and clang build it without a warning on Debian 13, where it passes the offline tests" {
+	inside=("$BATS_TEST_DIRNAME/inside" "$(debian_root trixie build offline -- clang g++ systemtap-sdt-dev)")
+	for compiler in clang gcc; do
+		"${inside[@]}" make -s -k -j"$(nproc)" BUILD=build/debian13-$compiler CC=$compiler WERROR=-Werror test-programs
+	done
+	"${inside[@]}" env BUILD=build/debian13-gcc tests/run cli unit
+}
