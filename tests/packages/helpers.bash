@@ -5,7 +5,7 @@ export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-3000}
 source "$BATS_TEST_DIRNAME/../helpers.bash"
 
 # The make that runs the tests has no say in those that they run.
-unset MAKEFLAGS MAKELEVEL BUILD
+unset MAKEFLAGS MAKELEVEL BUILD CC CFLAGS CROSS
 
 make_here() {
 	make -s --no-print-directory -C "$CHECKOUT" -j"$(nproc)" "$@"

@@ -1,7 +1,5 @@
 # The tarball, a clone, the Debian package, the static binary, clang, and Debian 13.
 
-test-programs: static
-
 test-packages: setup
 	@packaging/install-packages packages
 	@$(PARALLEL) test-programs
