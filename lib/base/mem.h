@@ -52,8 +52,10 @@ NEVER_NULL void *mem_grow(void *items, size_t *cap, size_t need, size_t size);
 	(vec_reserve(vec, (vec)->len + 1), (vec)->items[(vec)->len] = (__VA_ARGS__), \
 	 (void)(vec)->len++)
 /* The item at index, growing the array with zeroed items to reach it. */
-#define vec_at(vec, index)                                                                         \
-	(vec_reserve(vec, (size_t)(index) + 1), (vec)->len = MAX((vec)->len, (size_t)(index) + 1), \
+#define vec_at(vec, index)                                                                    \
+	(likely((size_t)(index) < (vec)->len) ? (void)0                                       \
+					      : (void)(vec_reserve(vec, (size_t)(index) + 1), \
+						       (vec)->len = (size_t)(index) + 1),     \
 	 &(vec)->items[index])
 #define vec_for_each(item, vec)                                 \
 	for (__typeof__((vec)->items + 0)(item) = (vec)->items; \

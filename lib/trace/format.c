@@ -150,6 +150,10 @@ static void add_field(struct event_type *type, const struct tep_format_field *fr
 	else if (field->place == FIELD_TAIL && strstr(from->type, "long") &&
 		 !strstr(from->type, "long long"))
 		field->element_size = type->trace->long_size;
+	if (field->kind == FIELD_NUMBER && !field->swap)
+		field->reading = field->size == 8			? READ_LONG
+				 : field->size == 4 && field->is_signed ? READ_INT
+									: READ_OTHER;
 	type->fixed_size = MAX(type->fixed_size, (unsigned)field->offset + field->size);
 }
 

@@ -23,6 +23,13 @@ enum field_place {
 	FIELD_TAIL,	/* from offset to the end of the record */
 };
 
+/* The commonest numbers, in this machine's byte order, are told by one test. */
+enum field_reading {
+	READ_OTHER,
+	READ_INT,
+	READ_LONG,
+};
+
 struct field {
 	char *name;
 	char *c_type; /* as declared, such as "const char *" or "__data_loc u8[]" */
@@ -31,6 +38,7 @@ struct field {
 	uint8_t kind;
 	uint8_t place;
 	uint8_t element_size;
+	uint8_t reading;
 	bool is_signed;
 	bool is_pointer;
 	bool swap; /* its bytes are not in this machine's order */
