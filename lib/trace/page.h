@@ -7,6 +7,7 @@
 #define PAGE_COUNT_FLAG (1U << 30)
 #define PAGE_LENGTH_MASK (PAGE_COUNT_FLAG - 1)
 #define PAGE_DELTA_BITS 27
+#define PAGE_STAMP_BITS 59
 
 enum page_record_type {
 	PAGE_LONG_RECORD = 0,
@@ -19,6 +20,7 @@ struct page {
 	const uint8_t *at;
 	const uint8_t *end;
 	uint64_t ts;
+	uint64_t discarded_time; /* the part of ts that the kernel's own reader leaves out */
 	bool follows_loss;
 	uint64_t lost; /* 0 if the page had no room for the count */
 	bool bad;
@@ -48,6 +50,15 @@ static inline struct page page_open(const uint8_t *data, size_t size, unsigned l
 	return page_open_as(data, size, long_size, HOST_IS_BIG_ENDIAN);
 }
 
+/* A stamp has no room for the top bits of a clock such as tai. They go on from the last time. */
+static inline uint64_t page_absolute_time(uint64_t last, uint64_t stamp)
+{
+	uint64_t top = last >> PAGE_STAMP_BITS << PAGE_STAMP_BITS;
+	bool wrapped = top && last - top > stamp + (1ULL << (PAGE_STAMP_BITS - 1));
+
+	return (top | stamp) + ((uint64_t)wrapped << PAGE_STAMP_BITS);
+}
+
 /* The next record, whose time is then page->ts. False at the end, or with bad set. */
 static inline bool page_next(struct page *page, struct bytes *record)
 {
@@ -61,10 +72,11 @@ static inline bool page_next(struct page *page, struct bytes *record)
 			page->big_endian ? word & ((1U << PAGE_DELTA_BITS) - 1) : word >> 5;
 
 		if (unlikely(type >= PAGE_TIME_EXTEND)) {
-			uint64_t time = (next << PAGE_DELTA_BITS) + delta,
-				 top = page->ts >> 59 << 59;
+			uint64_t time = (next << PAGE_DELTA_BITS) + delta;
 
-			page->ts = type == PAGE_TIME_EXTEND ? page->ts + time : top | time;
+			page->ts = type == PAGE_TIME_EXTEND ? page->ts + time
+							    : page_absolute_time(page->ts, time);
+			page->discarded_time *= type == PAGE_TIME_EXTEND;
 			page->at += 8;
 			continue;
 		}
@@ -81,11 +93,13 @@ static inline bool page_next(struct page *page, struct bytes *record)
 		}
 		*record = (struct bytes){ page->at + head, MIN(size - head, RECORD_SIZE_LIMIT) };
 		page->at += size;
-		/* The kernel's own reader ignores the time of a discarded record. */
 		if (likely(type != PAGE_PADDING)) {
 			page->ts += delta;
 			return true;
 		}
+		/* The writer counted on from a discarded record, whose delta of 0 it made 1. */
+		page->ts += delta > 1 ? delta : 0;
+		page->discarded_time += delta > 1 ? delta : 0;
 	}
 	return false;
 }

@@ -27,6 +27,8 @@ static void make_page(uint8_t *page, unsigned long_size, uint64_t *random)
 			at = put_word(at, delta % 2 ? PAGE_TIME_EXTEND : PAGE_TIME_STAMP, delta,
 				      words) +
 			     4;
+		if (delta % 13 == 2)
+			at = put_word(at, PAGE_PADDING, delta, 4 * words) + 4 * words;
 		if (words <= 28)
 			at = put_word(at, words, delta, 1) + 4 * words;
 		else
@@ -85,10 +87,22 @@ static void bad_pages_give_nothing_from_outside(void **state)
 	}
 }
 
+static void a_stamp_keeps_the_top_bits_of_the_clock(void **state)
+{
+	const uint64_t era = 1ULL << PAGE_STAMP_BITS;
+
+	(void)state;
+	assert_int_equal(page_absolute_time(900, 1000), 1000);
+	assert_int_equal(page_absolute_time(3 * era + 900, 1000), 3 * era + 1000);
+	assert_int_equal(page_absolute_time(3 * era + 900, 899), 3 * era + 899);
+	assert_int_equal(page_absolute_time(4 * era - 5, 7), 4 * era + 7);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(good_pages_read_as_kbuffer_reads_them),
+		cmocka_unit_test(a_stamp_keeps_the_top_bits_of_the_clock),
 		cmocka_unit_test(bad_pages_give_nothing_from_outside),
 	};
 
