@@ -61,7 +61,7 @@ struct capture *recording_start(const struct capture_options *options, struct er
 }
 
 static void print_summary(const struct capture_options *options,
-			  const struct capture_result *result)
+			  const struct capture_result *result, bool failed)
 {
 	const struct capture_progress *totals = &result->totals;
 	const char *output = options->spec.output;
@@ -79,6 +79,9 @@ static void print_summary(const struct capture_options *options,
 	buf_free(&line);
 	vec_for_each(remark, &result->remarks)
 		note("%s", *remark);
+	/* The error gives the cause, which is not the buffer. */
+	if (failed)
+		return;
 	if (totals->lost)
 		note("%.1f%% of the events were lost. Try a larger buffer (-b %lluM; it was %s),\n"
 		     "        or trace less: fewer events, a filter (-f) or one process (-p).",
@@ -101,7 +104,7 @@ int recording_finish(const struct capture_options *options, struct capture *capt
 		     "'ktrace stop' ends it",
 		     human_size(result.buffer_bytes).text);
 	else if (!options->spec.flight.on && (!options->quiet || result.totals.lost))
-		print_summary(options, &result);
+		print_summary(options, &result, failed);
 	strings_free(&result.remarks);
 	if (failed)
 		return -1;

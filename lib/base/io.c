@@ -3,16 +3,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#include "lib/base/units.h"
+
+int io_poll(struct pollfd *polls, size_t count, uint64_t timeout)
+{
+	struct timespec span = { (time_t)MIN(timeout / NS_PER_S, INT32_MAX),
+				 (long)(timeout % NS_PER_S) };
+	int ready = ppoll(polls, count, timeout == UINT64_MAX ? NULL : &span, NULL);
+
+	return ready < 0 && errno == EINTR ? 0 : ready;
+}
 
 /* Another program can leave a shared pipe or terminal non-blocking. */
 static bool can_retry(int fd, short events)
 {
 	if (errno == EAGAIN)
-		return poll(&(struct pollfd){ fd, events, 0 }, 1, -1) >= 0 || errno == EINTR;
+		return io_poll(&(struct pollfd){ fd, events, 0 }, 1, UINT64_MAX) >= 0;
 	return errno == EINTR;
 }
 

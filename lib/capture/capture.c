@@ -61,6 +61,13 @@ static int switch_on(struct capture *capture, struct error *err)
 {
 	const struct capture_spec *spec = capture->spec;
 
+	if (capture->failed) {
+		*err = capture->failure;
+		capture->failed = false;
+		return -1;
+	}
+	if (!spec->flight.stays && tasks_tether(capture->tasks, err))
+		return -1;
 	capture_describe(capture);
 	capture->start = trace_clock_pair(&capture->clock);
 	if (!spec->flight.on && start_streaming(capture, err))
@@ -89,6 +96,7 @@ struct capture *capture_new(const struct capture_spec *spec)
 	sem_init(&capture->watcher_ready, 0, 0);
 	sem_init(&capture->watcher_go, 0, 0);
 	capture->signal_fd = capture->notify_fd = -1;
+	capture->ending.done_fd = capture->ending.give_up_fd = -1;
 	raise_file_limit(capture);
 	return capture;
 }
@@ -121,8 +129,12 @@ int capture_live_fd(const struct capture *capture)
 
 void capture_request_stop(struct capture *capture)
 {
-	capture->stop_requested = true;
-	eventfd_write(capture->notify_fd, 1);
+	ending_now(capture, "request");
+}
+
+uint64_t capture_elapsed(const struct capture *capture)
+{
+	return clock_ns(CLOCK_MONOTONIC) - capture->started_at;
 }
 
 /* The recorder must be able to finish its file even if the view has stopped reading. */
@@ -148,7 +160,7 @@ static void give_back_signals(struct capture *capture)
 	io_close(&capture->notify_fd);
 }
 
-static void keep_first_failure(struct capture *capture, int result, const struct error *err)
+void capture_keep_failure(struct capture *capture, int result, const struct error *err)
 {
 	if (result && !capture->failed)
 		capture->failure = *err;
@@ -160,8 +172,9 @@ int capture_close(struct capture *capture, struct capture_result *result, struct
 	empty_live_pipe(capture);
 	if (capture->watcher_tid)
 		pthread_join(capture->watcher, NULL);
+	ending_close(&capture->ending);
 	if (capture->spec->flight.stays && capture->result.started && !capture->failed)
-		keep_first_failure(capture, kept_leave(capture, err), err);
+		capture_keep_failure(capture, kept_leave(capture, err), err);
 	if (capture->switch_fd >= 0)
 		io_write(capture->switch_fd, "0", 1);
 	drain_close(capture->drain);
@@ -172,10 +185,10 @@ int capture_close(struct capture *capture, struct capture_result *result, struct
 	io_close(&capture->tether_fd);
 	instance_free(capture->instance);
 	if (capture->result.started)
-		keep_first_failure(capture, outfile_close(&capture->output, err), err);
+		capture_keep_failure(capture, outfile_close(&capture->output, err), err);
 	else
 		outfile_discard(&capture->output);
-	keep_first_failure(capture, undo_close(capture->undo, err), err);
+	capture_keep_failure(capture, undo_close(capture->undo, err), err);
 	give_back_signals(capture);
 
 	bool failed = capture->failed;
@@ -190,6 +203,7 @@ int capture_close(struct capture *capture, struct capture_result *result, struct
 	json_decref(capture->closing_meta);
 	scope_free(&capture->scope);
 	vec_free(&capture->own_pids);
+	vec_free(&capture->wall_steps);
 	strings_free(&capture->saved_files);
 	free(capture);
 	return failed ? -1 : 0;

@@ -1,9 +1,8 @@
 #include "lib/capture/drain.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -11,12 +10,13 @@
 #include "lib/base/io.h"
 #include "lib/base/units.h"
 #include "lib/capture/kernel.h"
+#include "lib/capture/thread.h"
 
 #define CPUS_PER_THREAD 8
 #define THREAD_LIMIT 16
 #define FILE_FLUSH_NS (800 * NS_PER_MS)
 #define LIVE_FLUSH_NS (200 * NS_PER_MS)
-#define OFFLINE_CHECK_MS 50
+#define OFFLINE_CHECK_NS (100 * NS_PER_MS)
 #define NAP_US 2000
 #define FINISH_TRIES 200
 /* Ahead of the workload that it watches, as it needs little time but cannot wait for it. */
@@ -28,6 +28,7 @@ struct drainer {
 	int tid;
 	VEC(struct ring) rings;
 	struct pollfd *polls;
+	uint64_t next_offline_check;
 	uint8_t *scratch;
 	struct encoder *encoder;
 	struct drain_totals totals; /* under drain->lock */
@@ -38,6 +39,7 @@ struct drain {
 	const struct trace_clock *clock;
 	const struct tasks *tasks;
 	unsigned ring_count;
+	atomic_uint busy_count; /* the most that have been online: far fewer, in many guests */
 	bool discards; /* the rings refuse new events when full, rather than drop old ones */
 	struct drainer drainers[THREAD_LIMIT];
 	unsigned drainer_count, running;
@@ -52,7 +54,10 @@ struct drain {
 
 static int flush(struct drainer *self, struct ring *ring, struct error *err)
 {
-	return ktr_writer_flush(self->drain->writer, self->encoder, &ring->lane, err);
+	if (ktr_writer_flush(self->drain->writer, self->encoder, &ring->lane, err))
+		return -1;
+	ring->filed_until = ring->complete_until;
+	return 0;
 }
 
 static int catch_up(struct drainer *self, struct ring *ring, uint64_t until, struct error *err)
@@ -61,7 +66,7 @@ static int catch_up(struct drainer *self, struct ring *ring, uint64_t until, str
 
 	for (int more = 1; more;) {
 		more = ring_read(ring, self->scratch, until, paused, err);
-		paused = lane_is_full(&ring->lane, self->drain->ring_count);
+		paused = lane_is_full(&ring->lane, self->drain->busy_count);
 		if (more < 0 || (paused && flush(self, ring, err)))
 			return -1;
 	}
@@ -83,48 +88,65 @@ static uint64_t publish(struct drainer *self, uint64_t settled)
 	return totals.kept;
 }
 
+static void count_busy_rings(struct drain *drain)
+{
+	if (drain->busy_count < drain->ring_count)
+		drain->busy_count = CLAMP(sysconf(_SC_NPROCESSORS_ONLN), MAX(drain->busy_count, 1),
+					  (long)drain->ring_count);
+}
+
 static int flush_all(struct drainer *self, struct error *err)
 {
 	uint64_t now = trace_clock_now(self->drain->clock);
 
-	vec_for_each(ring, &self->rings)
+	count_busy_rings(self->drain);
+	vec_for_each(ring, &self->rings) {
+		/* No gap may begin before a time that a mark has given as settled. */
+		ring->complete_until = MAX(ring->complete_until, self->totals.settled);
 		if (catch_up(self, ring, now, err) || flush(self, ring, err))
 			return -1;
+	}
 	publish(self, now);
 	eventfd_write(self->drain->notify_fd, 1);
 	return 0;
 }
 
-/* Returns 1 when it is time to stop. */
-static int wait_and_read(struct drainer *self, int timeout_ms, struct error *err)
+/* A CPU without a buffer polls as an error, at once, so it is only looked at now and then. */
+static int wait_for_rings(struct drainer *self, uint64_t now, uint64_t timeout)
 {
+	bool checks_offline = now >= self->next_offline_check;
 	size_t count = self->rings.len;
 
+	if (checks_offline)
+		self->next_offline_check = now + OFFLINE_CHECK_NS;
 	for (size_t i = 0; i < count; i++) {
-		/* A CPU without a buffer polls as an error, at once. */
-		self->polls[i] = (struct pollfd){
-			self->rings.items[i].offline ? -1 : self->rings.items[i].fd, POLLIN, 0
-		};
-		if (self->rings.items[i].offline)
-			timeout_ms = MIN(timeout_ms, OFFLINE_CHECK_MS);
+		const struct ring *ring = &self->rings.items[i];
+
+		self->polls[i] = (struct pollfd){ ring->offline && !checks_offline ? -1 : ring->fd,
+						  POLLIN, 0 };
+		if (ring->offline)
+			timeout = MIN(timeout, self->next_offline_check - now);
 	}
 	self->polls[count] = (struct pollfd){ self->drain->stop_fd, POLLIN, 0 };
+	return io_poll(self->polls, count + 1, timeout);
+}
 
-	int ready = poll(self->polls, count + 1, timeout_ms);
-
-	if (ready < 0 && errno != EINTR)
-		return fail_errno(err, "cannot wait for events");
-	if (self->polls[count].revents)
-		return 1;
-
+static int read_ready_rings(struct drainer *self, struct error *err)
+{
 	uint64_t now = trace_clock_now(self->drain->clock), before = self->totals.kept;
+	bool any = false;
 
-	for (size_t i = 0; i < count; i++)
-		if ((self->polls[i].revents || self->rings.items[i].offline) &&
-		    catch_up(self, &self->rings.items[i], now, err))
+	for (size_t i = 0; i < self->rings.len; i++) {
+		struct ring *ring = &self->rings.items[i];
+
+		if (self->polls[i].fd >= 0)
+			ring->offline = self->polls[i].revents & POLLERR;
+		any |= self->polls[i].revents & POLLIN;
+		if (self->polls[i].revents & POLLIN && catch_up(self, ring, now, err))
 			return -1;
+	}
 	/* Old kernels wake a reader for one event, and its waking is an event. */
-	if (publish(self, 0) - before < 32 && ready > 0)
+	if (publish(self, 0) - before < 32 && any)
 		usleep(NAP_US);
 	return 0;
 }
@@ -151,19 +173,22 @@ static int drain_rings(struct drainer *self, struct error *err)
 {
 	uint64_t period = self->drain->spec->live ? LIVE_FLUSH_NS : FILE_FLUSH_NS;
 	uint64_t due = clock_ns(CLOCK_MONOTONIC) + period;
-	int stop = 0;
 
-	while (!stop) {
+	while (!self->polls[self->rings.len].revents) {
 		uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
 		if (now >= due) {
 			due = now + period;
-			stop = flush_all(self, err);
-		} else {
-			stop = wait_and_read(self, (int)((due - now) / NS_PER_MS) + 1, err);
+			if (flush_all(self, err))
+				return -1;
+			now = MIN(clock_ns(CLOCK_MONOTONIC), due);
 		}
+		if (wait_for_rings(self, now, due - now) < 0)
+			return fail_errno(err, "cannot wait for events");
+		if (read_ready_rings(self, err))
+			return -1;
 	}
-	return stop < 0 ? -1 : finish(self, err);
+	return finish(self, err);
 }
 
 static void raise_priority(const struct capture_spec *spec)
@@ -188,8 +213,7 @@ static void *run(void *context)
 	tasks_introduce_self(drain->tasks);
 	raise_priority(drain->spec);
 	sem_post(&drain->ready);
-	while (sem_wait(&drain->go))
-		continue;
+	thread_wait(&drain->go);
 	if (drain->writer && drain_rings(self, &err)) {
 		pthread_mutex_lock(&drain->lock);
 		drain->failed = true;
@@ -210,18 +234,17 @@ static int open_rings(struct drain *drain, const struct instance *instance,
 	if (ring_possible_cpus(instance, &possible, err))
 		return -1;
 
-	unsigned count = cpus_count(all ? &possible : &drain->spec->cpus);
+	drain->ring_count = cpus_count(all ? &possible : &drain->spec->cpus);
+	count_busy_rings(drain);
 
-	drain->drainer_count =
-		drain->spec->flight.on
-			? 1
-			: CLAMP((count + CPUS_PER_THREAD - 1) / CPUS_PER_THREAD, 1, THREAD_LIMIT);
+	unsigned wanted = (drain->busy_count + CPUS_PER_THREAD - 1) / CPUS_PER_THREAD, opened = 0;
+
+	drain->drainer_count = drain->spec->flight.on ? 1 : CLAMP(wanted, 1, THREAD_LIMIT);
 	for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++) {
 		if (!cpus_has(&possible, cpu) || !(all || cpus_has(&drain->spec->cpus, cpu)))
 			continue;
 
-		struct drainer *drainer =
-			&drain->drainers[drain->ring_count++ % drain->drainer_count];
+		struct drainer *drainer = &drain->drainers[opened++ % drain->drainer_count];
 
 		vec_push(&drainer->rings, (struct ring){ 0 });
 		if (ring_open(&drainer->rings.items[drainer->rings.len - 1], instance, cpu, layout,
@@ -246,8 +269,7 @@ static int start_threads(struct drain *drain, size_t page_size, struct error *er
 		if (errno)
 			return fail_errno(err, "cannot start a thread");
 		drain->running++;
-		while (sem_wait(&drain->ready))
-			continue;
+		thread_wait(&drain->ready);
 	}
 	return 0;
 }
@@ -289,7 +311,7 @@ void drain_start(struct drain *drain, struct ktr_writer *writer, uint64_t start,
 	drain->notify_fd = notify_fd;
 	for (unsigned i = 0; i < drain->running; i++)
 		vec_for_each(ring, &drain->drainers[i].rings)
-			ring->complete_until = start;
+			ring->complete_until = ring->filed_until = start;
 	for (unsigned i = 0; i < drain->running; i++)
 		sem_post(&drain->go);
 }
@@ -319,6 +341,19 @@ void drain_stop(struct drain *drain)
 		sem_post(&drain->go);
 	while (drain->running)
 		pthread_join(drain->drainers[--drain->running].thread, NULL);
+}
+
+void drain_write_off(struct drain *drain, uint64_t end)
+{
+	struct error reported;
+
+	for (struct drainer *self = drain->drainers; self < drain->drainers + drain->drainer_count;
+	     self++) {
+		vec_for_each(ring, &self->rings)
+			if (!ring_write_off(ring, end, &reported))
+				flush(self, ring, &reported);
+		publish(self, 0);
+	}
 }
 
 int drain_once(struct drain *drain, struct ktr_writer *writer, uint64_t start,

@@ -23,6 +23,8 @@ void drain_start(struct drain *drain, struct ktr_writer *writer, uint64_t start,
 int drain_totals(struct drain *drain, struct drain_totals *totals, struct error *err);
 /* Once tracing is off: writes the rest, and waits for the threads. */
 void drain_stop(struct drain *drain);
+/* After that and a failure: counts what is not in the file as lost, there too if it can be. */
+void drain_write_off(struct drain *drain, uint64_t end);
 
 /* A flight recorder has no threads and no drain_start. This writes what its rings hold now. */
 int drain_once(struct drain *drain, struct ktr_writer *writer, uint64_t start,

@@ -25,21 +25,23 @@ void capture_load_strings(void *context)
 	free(text);
 }
 
-void capture_follow_modules(struct capture *capture)
-{
-	uint64_t loaded = tasks_take_module_load(capture->tasks);
-
-	if (loaded && capture->symbols_loaded)
-		kallsyms_add_new_modules(&capture->trace->symbols, loaded);
-	capture->strings_loaded &= !loaded;
-}
-
 int capture_mark(struct capture *capture, uint64_t settled, struct error *err)
 {
-	struct clock_pair pair = trace_clock_pair(&capture->clock);
+	int result = 0;
 
 	capture_follow_modules(capture);
-	return ktr_writer_mark(capture->writer, settled, &pair, err);
+	vec_push(&capture->wall_steps, trace_clock_pair(&capture->clock));
+	vec_for_each(pair, &capture->wall_steps)
+		result = ktr_writer_mark(capture->writer, settled, pair, err);
+	capture->wall_steps.len = 0;
+	return result;
+}
+
+int capture_finish_file(struct capture *capture, uint64_t end, struct error *err)
+{
+	return capture_mark(capture, end, err)
+		       ? -1
+		       : ktr_writer_finish(capture->writer, capture->closing_meta, err);
 }
 
 static void name_tasks(void *context, struct encoder *encoder, const int32_t *pids, size_t count,
@@ -58,10 +60,16 @@ int capture_begin_file(struct capture *capture, struct error *err)
 		return -1;
 	capture->writer = ktr_writer_open(capture->trace, capture->output.fd, capture->live_pipe[1],
 					  &calls, err);
-	/* Creating a file can be slow, and tracing has yet to start. */
-	if (!capture->spec->flight.on)
+	if (!capture->writer)
+		return -1;
+	/* Only extract has no ending of its own. */
+	ktr_writer_give_up_at(capture->writer, capture->ending.tid ? capture->ending.give_up_fd
+								   : capture->signal_fd);
+	if (!capture->spec->flight.on) {
+		if (ktr_writer_hold_room(capture->writer, err))
+			return -1;
+		/* Creating a file can be slow, and tracing has yet to start. */
 		capture->start = trace_clock_pair(&capture->clock);
-	return capture->writer
-		       ? ktr_writer_mark(capture->writer, capture->start.ts, &capture->start, err)
-		       : -1;
+	}
+	return ktr_writer_mark(capture->writer, capture->start.ts, &capture->start, err);
 }

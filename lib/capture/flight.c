@@ -35,10 +35,7 @@ static int write_file(struct capture *capture, bool rearm, struct drain_totals *
 	/* Not before the rings are empty, so that no file spans the time that tracing was off. */
 	if (rearm && io_write(capture->switch_fd, "1", 1))
 		return fail_errno(err, "cannot start tracing again");
-	return capture_mark(capture, saved->settled, err) ||
-			       ktr_writer_finish(capture->writer, capture->closing_meta, err)
-		       ? -1
-		       : 0;
+	return capture_finish_file(capture, saved->settled, err);
 }
 
 int flight_save(struct capture *capture, const struct flight_file *file, struct error *err)

@@ -171,6 +171,10 @@ static int take_page(struct reading *reading, const uint8_t *data)
 	struct page page = page_open(data, ring->layout.page_size, ring->layout.long_size);
 	size_t rows = ring->lane.rows.len;
 
+	if (page.ts == ring->read_stamp) {
+		page.discarded_time = ring->discarded_time;
+		page.ts += page.discarded_time;
+	}
 	if (page.follows_loss) {
 		add_overwritten(reading, page);
 		rows++;
@@ -178,6 +182,8 @@ static int take_page(struct reading *reading, const uint8_t *data)
 	for (struct bytes record; page_next(&page, &record);)
 		lane_add(&ring->lane, page.ts, record.data, record.len);
 	ring->kept += ring->lane.rows.len - rows;
+	ring->read_stamp = page.ts - page.discarded_time;
+	ring->discarded_time = page.discarded_time;
 	ring->complete_until = MAX(ring->complete_until, page.ts);
 	return page.bad ? fail(reading->err, "the kernel gave a malformed page on CPU %u",
 			       ring->lane.id.cpu)
@@ -292,4 +298,24 @@ int ring_finish(struct ring *ring, bool last_try, struct error *err)
 	if (taken + rest)
 		add_gap(ring, taken + rest, stats.now, false);
 	return ring_count_refused(ring, err);
+}
+
+int ring_write_off(struct ring *ring, uint64_t end, struct error *err)
+{
+	struct lane *lane = &ring->lane;
+	struct ring_stats stats;
+
+	if (ring_stats(ring, &stats, err))
+		return -1;
+
+	uint64_t written = stats.entries + stats.read + stats.overrun + stats.refused;
+	uint64_t missing = counted_since(ring, written, lane->kept + lane->lost);
+
+	lane->rows.len = lane->records.len = 0;
+	ring->kept = lane->kept;
+	ring->lost = lane->lost;
+	ring->complete_until = ring->filed_until;
+	if (missing)
+		add_gap(ring, missing, end, true);
+	return 0;
 }

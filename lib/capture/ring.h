@@ -33,8 +33,11 @@ struct ring {
 	uint64_t overwritten; /* the part of the overrun counter that gaps account for */
 	uint64_t refused;
 	uint64_t complete_until; /* no gap can begin before this */
+	uint64_t filed_until;	 /* likewise, for the events that are in no chunk yet */
 	uint64_t last_gap_end;
-	unsigned careful_reads; /* left before whole pages are read again */
+	uint64_t read_stamp; /* the kernel's time for the rest of a page that was read in part */
+	uint64_t discarded_time; /* and what that lacks */
+	unsigned careful_reads;	 /* left before whole pages are read again */
 	bool last_gap_unproven;
 };
 
@@ -58,3 +61,5 @@ int ring_count_refused(struct ring *ring, struct error *err);
  * gap for any difference. Returns 1 if a late writer has added more to read.
  */
 int ring_finish(struct ring *ring, bool last_try, struct error *err);
+/* When tracing is off: leaves in the lane one gap, for all that was written and is in no chunk. */
+int ring_write_off(struct ring *ring, uint64_t end, struct error *err);

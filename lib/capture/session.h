@@ -3,13 +3,14 @@
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <stdatomic.h>
 
 #include "lib/base/outfile.h"
 #include "lib/capture/capture.h"
 #include "lib/capture/command.h"
 #include "lib/capture/drain.h"
+#include "lib/capture/ending.h"
 #include "lib/capture/scope.h"
+#include "lib/capture/thread.h"
 
 #define PART_LIMIT 8
 
@@ -43,11 +44,12 @@ struct capture {
 	sigset_t old_signal_mask;
 	struct rlimit old_file_limit;
 	int signal_fd, notify_fd;
-	atomic_bool stop_requested;
+	struct ending ending;
 	pthread_t watcher;
 	int watcher_tid;
 	sem_t watcher_ready, watcher_go;
 	struct clock_pair start; /* of the file; a flight recorder moves it on with each */
+	VEC(struct clock_pair) wall_steps; /* since the last mark */
 	struct strings saved_files;
 	unsigned last_file_number;
 	uint64_t started_at; /* CLOCK_MONOTONIC */
@@ -90,19 +92,25 @@ void parts_release(struct capture *capture);
 /* capture.c: a capture that has nothing yet, and that capture_close takes. */
 struct capture *capture_new(const struct capture_spec *spec);
 int capture_take_over_signals(struct capture *capture, struct error *err);
+/* Nanoseconds since tracing started. */
+uint64_t capture_elapsed(const struct capture *capture);
+/* If result is not 0 the capture has failed. The first failure is the one that is reported. */
+void capture_keep_failure(struct capture *capture, int result, const struct error *err);
 /* setup.c: everything up to the moment when tracing can be switched on. */
 int capture_set_up(struct capture *capture, struct error *err);
 /* provenance.c */
 void capture_describe(struct capture *capture);
 void capture_describe_end(struct capture *capture, const char *reason);
-/* watch.c: the thread that watches a running capture, ends it and finishes the file. */
+/* watch.c: the thread that keeps up a running capture, and finishes the file. */
 void *capture_watch(void *capture);
 /* file.c */
 int capture_begin_file(struct capture *capture, struct error *err);
 int capture_mark(struct capture *capture, uint64_t settled, struct error *err);
-void capture_follow_modules(struct capture *capture);
+int capture_finish_file(struct capture *capture, uint64_t end, struct error *err);
 void capture_load_symbols(void *capture);
 void capture_load_strings(void *capture);
+/* modules.c */
+void capture_follow_modules(struct capture *capture);
 
 struct flight_file {
 	const char *path;

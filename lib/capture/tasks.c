@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/base/io.h"
@@ -14,6 +15,7 @@
 /* With more CPUs than this, the rings are made smaller than the kernel's 1.4 MB. */
 #define MANY_CPUS 16
 #define SMALL_RING_KB 256
+#define WAIT_EVENT "sched:sched_process_wait"
 
 struct tasks {
 	pthread_mutex_t lock;
@@ -25,10 +27,12 @@ struct tasks {
 	struct names names;
 	struct map first_groups; /* the process of each thread that was traced from the start */
 	uint64_t known_until;
-	uint64_t module_loaded;
+	struct module_loads module_loads;
 	bool in_namespace;
-	int marker_fd;
-	struct map kernel_pids; /* by local pid */
+	int marker_fd, tether_fd;
+	struct map kernel_pids; /* of the tasks that have introduced themselves, by local pid */
+	bool sees_waits;
+	int asker, answer; /* a thread that is about to wait, and for whom it did */
 };
 
 static uint64_t number_of(const struct event *event, const char *name)
@@ -107,8 +111,11 @@ static void on_end(struct tasks *tasks, const struct event *event)
 
 static void on_module(struct tasks *tasks, const struct event *event)
 {
-	if (!tasks->module_loaded)
-		tasks->module_loaded = event->ts;
+	struct module_load load = { .ts = event->ts };
+	struct bytes name = text_of(event, "name");
+
+	memcpy(load.name, name.data, MIN(name.len, sizeof(load.name) - 1));
+	vec_push(&tasks->module_loads, load);
 }
 
 static void on_marker(struct tasks *tasks, const struct event *event)
@@ -118,6 +125,12 @@ static void on_marker(struct tasks *tasks, const struct event *event)
 	if (text.len >= 8 && !memcmp(text.data, "pid ", 4))
 		map_put(&tasks->kernel_pids, strtoul((const char *)text.data + 4, NULL, 10),
 			(void *)(uintptr_t)number_of(event, "common_pid"));
+}
+
+static void on_wait(struct tasks *tasks, const struct event *event)
+{
+	if ((int)number_of(event, "common_pid") == tasks->asker)
+		tasks->answer = (int)number_of(event, "pid");
 }
 
 /* After a gap any name may have changed unseen, so /proc is asked again. */
@@ -141,9 +154,13 @@ static const struct handler {
 	void (*take)(struct tasks *tasks, const struct event *event);
 	bool needs_enabling;
 } handlers[] = {
-	{ "task:task_newtask", on_fork, true },	      { "task:task_rename", on_rename, true },
-	{ "sched:sched_process_exit", on_end, true }, { "module:module_load", on_module, true },
-	{ "ftrace:print", on_marker, false },	      { "gap", on_gap, false },
+	{ "task:task_newtask", on_fork, true },
+	{ "task:task_rename", on_rename, true },
+	{ "sched:sched_process_exit", on_end, true },
+	{ "module:module_load", on_module, true },
+	{ "ftrace:print", on_marker, false },
+	{ "gap", on_gap, false },
+	{ WAIT_EVENT, on_wait, false },
 };
 
 static int by_time(const void *a, const void *b)
@@ -158,7 +175,7 @@ static void update(struct tasks *tasks)
 	vec_for_each(ring, &tasks->rings) {
 		/* The bound keeps a fork storm from holding the lock for ever. */
 		for (int reads = 0; reads < 256 && ring_read(ring, tasks->scratch, UINT64_MAX,
-							     !reads, &ignored) > 0;)
+							     false, &ignored) > 0;)
 			reads++;
 		vec_for_each(row, &ring->lane.rows) {
 			const uint8_t *data = lane_record(&ring->lane, row - ring->lane.rows.items);
@@ -248,7 +265,7 @@ static struct tasks *open_tasks(const char *run, struct undo *undo, const char *
 	char *name = mem_printf("%s-names", run);
 
 	pthread_mutex_init(&tasks->lock, NULL);
-	tasks->marker_fd = -1;
+	tasks->marker_fd = tasks->tether_fd = -1;
 	tasks->in_namespace = proc_in_pid_namespace();
 	error_format(err, "someone has removed the instance %s", name);
 	tasks->instance = undo ? instance_create(undo, name, err) : instance_find(name);
@@ -271,6 +288,12 @@ struct tasks *tasks_attach(const char *run, struct error *err)
 	return open_tasks(run, NULL, NULL, err);
 }
 
+int tasks_tether(struct tasks *tasks, struct error *err)
+{
+	tasks->tether_fd = instance_open(tasks->instance, "free_buffer", O_WRONLY, err);
+	return tasks->tether_fd < 0 ? -1 : 0;
+}
+
 void tasks_close(struct tasks *tasks)
 {
 	if (!tasks)
@@ -279,7 +302,9 @@ void tasks_close(struct tasks *tasks)
 		ring_close(ring);
 	vec_free(&tasks->rings);
 	vec_free(&tasks->pending);
+	vec_free(&tasks->module_loads);
 	io_close(&tasks->marker_fd);
+	io_close(&tasks->tether_fd);
 	instance_free(tasks->instance);
 	trace_free(tasks->formats);
 	names_free(&tasks->names);
@@ -290,16 +315,16 @@ void tasks_close(struct tasks *tasks)
 	free(tasks);
 }
 
-uint64_t tasks_take_module_load(struct tasks *tasks)
+struct module_loads tasks_take_module_loads(struct tasks *tasks)
 {
 	pthread_mutex_lock(&tasks->lock);
 	update(tasks);
 
-	uint64_t module_loaded = tasks->module_loaded;
+	struct module_loads loads = tasks->module_loads;
 
-	tasks->module_loaded = 0;
+	tasks->module_loads = (struct module_loads){ 0 };
 	pthread_mutex_unlock(&tasks->lock);
-	return module_loaded;
+	return loads;
 }
 
 /* In a namespace /proc is of no use, and the kernel's cache of names is all there is. */
@@ -352,12 +377,23 @@ void tasks_name(struct tasks *tasks, struct encoder *encoder, const int32_t *pid
 void tasks_remember(struct tasks *tasks, int pid)
 {
 	struct pids threads = { 0 };
+	struct error ignored;
+	int group = tasks_kernel_pid(tasks, pid, &ignored);
+	struct task task;
 
 	proc_list(&threads, "/proc/%d/task", pid);
-	pthread_mutex_lock(&tasks->lock);
-	vec_for_each(thread, &threads)
-		map_put(&tasks->first_groups, *thread, (void *)(uintptr_t)pid);
-	pthread_mutex_unlock(&tasks->lock);
+	vec_for_each(local, &threads) {
+		int thread = tasks_kernel_pid(tasks, *local, &ignored);
+
+		if (thread <= 0 || group <= 0)
+			continue;
+		pthread_mutex_lock(&tasks->lock);
+		map_put(&tasks->first_groups, thread, (void *)(uintptr_t)group);
+		if (tasks->in_namespace && !names_history(&tasks->names, thread) &&
+		    proc_task(*local, &task, NULL))
+			set_name(tasks, 0, thread, group, bytes_of(task.comm));
+		pthread_mutex_unlock(&tasks->lock);
+	}
 	vec_free(&threads);
 }
 
@@ -380,6 +416,27 @@ void tasks_introduce_self(const struct tasks *tasks)
 			 snprintf(text, sizeof(text), "pid %-10d\n", (int)gettid()));
 }
 
+/* A wait for any task, child or not, leaves an event with its id, and the task notices nothing. */
+static int ask_by_waiting(struct tasks *tasks, int local_pid, struct error *err)
+{
+	if (!tasks->sees_waits &&
+	    instance_write(tasks->instance, event_file(WAIT_EVENT, "enable").path, "1", err))
+		return -1;
+	tasks->sees_waits = true;
+	tasks->asker = (int)(uintptr_t)map_get(&tasks->kernel_pids, gettid());
+	tasks->answer = -1;
+	/* A fork storm can overwrite the event. */
+	for (int tries = 0; tasks->asker && tasks->answer < 0 && tries < 3; tries++) {
+		waitid(P_PID, local_pid, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT);
+		update(tasks);
+	}
+	return tasks->answer >= 0
+		       ? tasks->answer
+		       : fail(err,
+			      "cannot learn the kernel's id of task %d from this pid namespace",
+			      local_pid);
+}
+
 int tasks_kernel_pid(struct tasks *tasks, int local_pid, struct error *err)
 {
 	if (!tasks->in_namespace)
@@ -389,8 +446,8 @@ int tasks_kernel_pid(struct tasks *tasks, int local_pid, struct error *err)
 
 	int pid = (int)(uintptr_t)map_get(&tasks->kernel_pids, local_pid);
 
+	if (!pid)
+		pid = ask_by_waiting(tasks, local_pid, err);
 	pthread_mutex_unlock(&tasks->lock);
-	return pid ? pid
-		   : fail(err, "cannot learn the kernel's id of task %d from this pid namespace",
-			  local_pid);
+	return pid;
 }

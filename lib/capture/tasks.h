@@ -7,13 +7,27 @@
 #include "lib/capture/ring.h"
 #include "lib/trace/ktr/encoder.h"
 
+struct module_load {
+	uint64_t ts;
+	char name[64];
+};
+
+/* In the order of time. */
+struct module_loads {
+	struct module_load *items;
+	size_t len;
+	size_t cap;
+};
+
 struct tasks *tasks_open(struct undo *undo, const char *clock, struct error *err);
 /* Takes up the instance that the run of that name left. */
 struct tasks *tasks_attach(const char *run, struct error *err);
+/* From now on the instance stops when this process has gone, however that comes. */
+int tasks_tether(struct tasks *tasks, struct error *err);
 void tasks_close(struct tasks *tasks);
 
-/* Reads what has happened. Returns when the first module since the last call was loaded, or 0. */
-uint64_t tasks_take_module_load(struct tasks *tasks);
+/* Reads what has happened. Returns the modules loaded since the last call, to free. */
+struct module_loads tasks_take_module_loads(struct tasks *tasks);
 /* ktr_writer_calls.name_tasks */
 void tasks_name(struct tasks *tasks, struct encoder *encoder, const int32_t *pids, size_t count,
 		uint64_t last_ts);
@@ -23,8 +37,8 @@ void tasks_remember(struct tasks *tasks, int pid);
 size_t tasks_forget_before(struct tasks *tasks, uint64_t ts);
 
 /*
- * In a pid namespace the kernel's id of a task can be learnt only from an event that it causes. A
- * thread or a forked child introduces itself, and after that its id can be asked for.
+ * In a pid namespace the kernel's id of a task can be learnt only from an event. A thread that has
+ * introduced itself can ask for that of any task, and gets 0 for one that is gone.
  */
 void tasks_introduce_self(const struct tasks *tasks);
 int tasks_kernel_pid(struct tasks *tasks, int local_pid, struct error *err);

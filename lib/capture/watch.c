@@ -1,7 +1,7 @@
-/* Watches a running capture until something ends it, and then finishes the file. */
-#include <poll.h>
+/* Keeps up a running capture's file and settings until it ends, and then finishes the file. */
+#include <errno.h>
 #include <sys/eventfd.h>
-#include <sys/signalfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "lib/base/io.h"
@@ -11,7 +11,7 @@
 #define TICK_NS (100 * NS_PER_MS)
 #define TRIGGER_CHECK_NS (10 * NS_PER_MS)
 #define FLIGHT_NAME_LIMIT 100000
-#define STALLED_READER_SECONDS 30
+#define WALL_STEP_LIMIT 1024
 #define TICKS_PER_REFRESH 5
 /* An exited task still switches out, so its name is kept for some marks more. */
 #define MARKS_REMEMBERED 8
@@ -21,9 +21,7 @@ struct watch {
 	uint64_t next_tick;
 	unsigned ticks;
 	uint64_t marks[MARKS_REMEMBERED]; /* the newest first */
-	const char *ended_by;
-	bool signalled;
-	bool save_asked; /* of a flight recorder */
+	int wall_step_fd;
 };
 
 static int update_totals(struct capture *capture, uint64_t *settled, struct error *err)
@@ -50,8 +48,7 @@ static int follow_drain(struct watch *watch, struct error *err)
 	memmove(watch->marks + 1, watch->marks, sizeof(watch->marks) - sizeof(watch->marks[0]));
 	watch->marks[0] = settled;
 	tasks_forget_before(capture->tasks, watch->marks[MARKS_REMEMBERED - 1]);
-	/* One flush behind: a writer that was interrupted can still add an event from before this
-	 * one. */
+	/* One flush behind: an interrupted writer can still add an event from before this one. */
 	return capture_mark(capture, watch->marks[1], err);
 }
 
@@ -73,121 +70,135 @@ static int tick(struct watch *watch, struct error *err)
 	if (spec->flight.stays)
 		return 0;
 	capture_follow_modules(capture);
-	if (parts_run(capture, STEP_TICK, err) ||
-	    (++watch->ticks % TICKS_PER_REFRESH == 0 && scope_refresh(&capture->scope, err)))
+	if (parts_run(capture, STEP_TICK, err))
 		return -1;
-	if (spec->flight.on && watch->ticks % TICKS_PER_REFRESH == 0)
-		forget_old_names(capture);
+	if (++watch->ticks % TICKS_PER_REFRESH == 0) {
+		if (scope_refresh(&capture->scope, err))
+			return -1;
+		if (spec->flight.on)
+			forget_old_names(capture);
+	}
 	if (outfile_disk_is_low(&capture->output))
 		return fail(err, "stopped early, as the disk is nearly full; free some space or "
-				 "choose another "
-				 "place with -o");
+				 "choose another place with -o");
 	if (spec->max_size && capture->result.totals.bytes >= spec->max_size)
-		watch->ended_by = "size limit";
+		ending_now(capture, "size limit");
 	if (!spec->command && scope_is_over(&capture->scope))
-		watch->ended_by = "processes exited";
+		ending_now(capture, "processes exited");
 	if (capture->calls.progress && !spec->flight.on)
 		capture->calls.progress(capture->calls.context, &capture->result.totals);
 	return 0;
 }
 
-static void take_signals(struct watch *watch)
+/* A timer that never expires, but becomes readable when the wall clock is set. */
+static void await_wall_step(const struct watch *watch)
+{
+	timerfd_settime(watch->wall_step_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+			&(struct itimerspec){ 0 }, NULL);
+}
+
+static void note_wall_step(const struct watch *watch)
 {
 	struct capture *capture = watch->capture;
-	struct signalfd_siginfo signal;
+	uint64_t expiries;
 
-	while (read(capture->signal_fd, &signal, sizeof(signal)) == sizeof(signal))
-		if (signal.ssi_signo == SIGUSR1)
-			watch->save_asked = true;
-		else if (signal.ssi_signo != SIGCHLD)
-			watch->signalled = true;
-	if (watch->signalled)
-		watch->ended_by = "signal";
-	/* Ctrl-C reaches the command too, and its death by that is no failure to report. */
-	if (!watch->ended_by && capture->spec->command && command_has_exited(&capture->command))
-		watch->ended_by = "command exited";
+	if (read(watch->wall_step_fd, &expiries, sizeof(expiries)) < 0 && errno == ECANCELED &&
+	    capture->wall_steps.len < WALL_STEP_LIMIT)
+		vec_push(&capture->wall_steps, trace_clock_pair(&capture->clock));
+	await_wall_step(watch);
 }
 
 static int watch_once(struct watch *watch, struct error *err)
 {
 	struct capture *capture = watch->capture;
-	struct pollfd polls[] = { { capture->signal_fd, POLLIN, 0 },
-				  { capture->notify_fd, POLLIN, 0 } };
-	uint64_t duration = capture->spec->duration ? capture->spec->duration : UINT64_MAX;
-	uint64_t elapsed = clock_ns(CLOCK_MONOTONIC) - capture->started_at,
-		 due = MIN(watch->next_tick, duration);
+	struct pollfd polls[] = { { capture->notify_fd, POLLIN, 0 },
+				  { watch->wall_step_fd, POLLIN, 0 } };
+	uint64_t wait = watch->next_tick - MIN(capture_elapsed(capture), watch->next_tick);
 	eventfd_t count;
 
-	if (capture->spec->flight.has_trigger)
-		due = MIN(due, elapsed + TRIGGER_CHECK_NS);
-	if (due > elapsed)
-		poll(polls, COUNT_OF(polls), (int)((due - elapsed + NS_PER_MS - 1) / NS_PER_MS));
-	elapsed = capture->result.totals.elapsed = clock_ns(CLOCK_MONOTONIC) - capture->started_at;
-	eventfd_read(capture->notify_fd, &count);
-	take_signals(watch);
-	if (!watch->ended_by && elapsed >= duration)
-		watch->ended_by = "duration";
-	if (!watch->ended_by && capture->stop_requested)
-		watch->ended_by = "request";
-	if (watch->ended_by)
+	io_poll(polls, COUNT_OF(polls),
+		capture->spec->flight.has_trigger ? MIN(wait, TRIGGER_CHECK_NS) : wait);
+	if (polls[0].revents)
+		eventfd_read(capture->notify_fd, &count);
+	if (polls[1].revents)
+		note_wall_step(watch);
+	if (capture->ending.reason)
 		return 0;
-	if (capture->spec->flight.on ? flight_follow(capture, watch->save_asked, err)
-				     : follow_drain(watch, err))
+
+	uint64_t elapsed = capture->result.totals.elapsed = capture_elapsed(capture);
+
+	if (capture->spec->flight.on
+		    ? flight_follow(capture, atomic_exchange(&capture->ending.save_asked, false),
+				    err)
+		    : follow_drain(watch, err))
 		return -1;
-	watch->save_asked = false;
 	if (elapsed < watch->next_tick)
 		return 0;
 	watch->next_tick = elapsed + TICK_NS;
 	return tick(watch, err);
 }
 
-static int finish(struct watch *watch, struct error *err)
+/* Each step is taken even after a failure, so that the file ends whole wherever it can. */
+static void finish(struct capture *capture)
 {
-	struct capture *capture = watch->capture;
-	int switched =
-		io_write(capture->switch_fd, "0", 1) ? fail_errno(err, "cannot stop tracing") : 0;
-	uint64_t end = trace_clock_now(&capture->clock), settled;
+	const struct ending *ending = &capture->ending;
+	struct error err;
+	uint64_t settled;
 
-	capture->result.totals.elapsed = clock_ns(CLOCK_MONOTONIC) - capture->started_at;
+	capture->result.totals.elapsed = ending->elapsed;
+	errno = ending->switch_errno;
+	if (errno)
+		capture_keep_failure(capture, fail_errno(&err, "cannot stop tracing"), &err);
 	if (capture->calls.progress)
 		capture->calls.progress(capture->calls.context, NULL);
-	/* Whoever sent a signal wants an end, even if the pipe's reader has stalled. */
-	if (watch->signalled && !capture->output.is_regular && !capture->spec->live)
-		alarm(STALLED_READER_SECONDS);
 	drain_stop(capture->drain);
-	capture_describe_end(capture, watch->ended_by ? watch->ended_by : "failure");
+	ktr_writer_begin_closing(capture->writer);
+	if (update_totals(capture, &settled, &err)) {
+		capture_keep_failure(capture, -1, &err);
+		drain_write_off(capture->drain, ending->ts);
+	}
+	capture_describe_end(capture, capture->failed ? "failure" : ending->reason);
+	capture_keep_failure(capture, parts_run(capture, STEP_FINISH, &err), &err);
+	capture_keep_failure(capture, capture_finish_file(capture, ending->ts, &err), &err);
+	update_totals(capture, &settled, &err);
+}
 
-	bool failed = switched || update_totals(capture, &settled, err) ||
-		      parts_run(capture, STEP_FINISH, err) || capture_mark(capture, end, err) ||
-		      ktr_writer_finish(capture->writer, capture->closing_meta, err);
+static void watch_until_the_end(struct capture *capture)
+{
+	struct watch watch = { .capture = capture,
+			       .next_tick = TICK_NS,
+			       .wall_step_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC) };
 
-	alarm(0);
-	capture->result.totals.bytes = ktr_writer_size(capture->writer);
-	return failed ? -1 : 0;
+	await_wall_step(&watch);
+	while (!capture->ending.reason && !capture->failed)
+		capture->failed = watch_once(&watch, &capture->failure);
+	ending_now(capture, "failure");
+	io_close(&watch.wall_step_fd);
 }
 
 void *capture_watch(void *context)
 {
 	struct capture *capture = context;
-	struct watch watch = { .capture = capture, .next_tick = TICK_NS };
-	struct error later;
+	const struct capture_spec *spec = capture->spec;
+	struct error err;
 
 	capture->watcher_tid = gettid();
 	tasks_introduce_self(capture->tasks);
+	/* The thread that sets up is waiting, and goes on to leave own_pids out of the trace. */
+	capture_keep_failure(capture, ending_open(capture, &err), &err);
+	if (capture->ending.tid)
+		vec_push(&capture->own_pids, capture->ending.tid);
 	sem_post(&capture->watcher_ready);
-	while (sem_wait(&capture->watcher_go))
-		continue;
-	if (!capture->result.started || (capture->spec->flight.stays && !capture->spec->command))
+	thread_wait(&capture->watcher_go);
+	if (!capture->result.started || (spec->flight.stays && !spec->command))
 		return NULL;
-	while (!watch.ended_by && !capture->failed)
-		capture->failed = watch_once(&watch, &capture->failure);
-	if (capture->spec->flight.stays)
-		return NULL;
-
-	struct error *err = capture->failed ? &later : &capture->failure;
-
-	capture->failed |= capture->spec->flight.on ? flight_finish(capture, watch.save_asked, err)
-						    : finish(&watch, err);
+	ending_start(&capture->ending);
+	watch_until_the_end(capture);
+	if (!spec->flight.on)
+		finish(capture);
+	else if (!spec->flight.stays)
+		capture_keep_failure(
+			capture, flight_finish(capture, capture->ending.save_asked, &err), &err);
 	io_close(&capture->live_pipe[1]);
 	return NULL;
 }

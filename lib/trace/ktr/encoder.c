@@ -499,8 +499,8 @@ const struct encoded_chunk *encoder_run(struct encoder *encoder, struct lane *la
 			  encoder->summary.last_ts);
 	put_body(encoder);
 	put_summary(encoder);
-	lane->kept += encoder->summary.kept;
-	lane->lost += encoder->summary.lost;
+	encoder->result.kept = encoder->summary.kept;
+	encoder->result.lost = encoder->summary.lost;
 	lane->rows.len = 0;
 	lane->records.len = 0;
 	return &encoder->result;

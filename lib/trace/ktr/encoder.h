@@ -18,6 +18,8 @@ struct encoder_calls {
 struct encoded_chunk {
 	struct bytes summary;
 	struct bytes body;
+	uint64_t kept;
+	uint64_t lost;
 	/* What the records refer to, with repeats. */
 	VEC(const struct event_type *) types;
 	VEC(uint64_t) symbols;

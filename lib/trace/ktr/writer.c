@@ -1,25 +1,32 @@
 #include "lib/trace/ktr/writer.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <zstd.h>
 
-#include "lib/base/io.h"
+#include "lib/trace/ktr/outlet.h"
 #include "lib/trace/ktr/user_uses.h"
 
 /* The index goes out in parts, so that a long recording does not hold it in memory. */
 #define INDEX_PART_SIZE (128 << 10)
 #define TABLE_PART_SIZE (1 << 20)
 #define TABLE_ZSTD_LEVEL 5
+/* What closing a file takes besides its index: provenance, a gap on each CPU, and names. */
+#define CLOSING_ROOM 4096
+#define CLOSING_ROOM_PER_CPU 160
+#define CLOSING_ROOM_PER_NAME 16
 
 struct ktr_writer {
 	struct trace *trace;
 	struct ktr_writer_calls calls;
-	int fds[2];
+	struct outlet outlets[2];
 	atomic_uint_least64_t size;
 
 	pthread_mutex_t lock;
 	bool failed;
+	bool holds_room;
+	int refusal; /* the errno of a chunk that there was no room for */
 	struct error failure;
 	ZSTD_CCtx *zstd;
 	struct buf out, index;
@@ -39,18 +46,51 @@ static void set_add(struct map *set, uint64_t key)
 	map_put(set, key, set);
 }
 
+static int fail_to_write(struct error *err)
+{
+	int cause = errno;
+
+	if (cause == ECANCELED)
+		return fail(err, "gave up on the output, as its reader has stalled");
+	error_format_errno(err, "cannot write the trace");
+	if (cause == ENOSPC || cause == EDQUOT)
+		error_append(err, "; free some space or choose another place with -o");
+	if (cause == EFBIG)
+		error_append(err, "; raise 'ulimit -f', or end in time with --max-size");
+	return -1;
+}
+
 static void send(struct ktr_writer *writer)
 {
-	for (size_t i = 0; i < COUNT_OF(writer->fds) && !writer->failed; i++) {
-		if (writer->fds[i] >= 0 &&
-		    io_write(writer->fds[i], writer->out.data, writer->out.len)) {
-			error_format_errno(&writer->failure, "cannot write the trace");
-			writer->failed = true;
-		}
-	}
+	for (size_t i = 0; i < COUNT_OF(writer->outlets) && !writer->failed; i++)
+		if (outlet_write(&writer->outlets[i], buf_bytes(&writer->out)))
+			writer->failed = fail_to_write(&writer->failure);
 	if (!writer->failed)
 		writer->size += writer->out.len;
 	writer->out.len = 0;
+}
+
+/* Whether size more bytes can be written, and the file then still be closed. */
+static bool has_room(struct ktr_writer *writer, size_t size, size_t new_names)
+{
+	size_t names = new_names + writer->symbols_wanted.len + writer->strings_wanted.len +
+		       writer->user_uses.list.len;
+	size_t closing = CLOSING_ROOM + writer->index.len + CLOSING_ROOM_PER_NAME * names +
+			 CLOSING_ROOM_PER_CPU * (size_t)writer->trace->cpu_count;
+
+	if (writer->holds_room && !writer->refusal &&
+	    outlet_hold_room(writer->outlets, writer->out.len + size, closing))
+		writer->refusal = errno;
+	return !writer->refusal;
+}
+
+static int refuse_and_unlock(struct ktr_writer *writer, struct error *err)
+{
+	int cause = writer->refusal;
+
+	pthread_mutex_unlock(&writer->lock);
+	errno = cause;
+	return fail_to_write(err);
 }
 
 static uint64_t position(const struct ktr_writer *writer)
@@ -126,8 +166,8 @@ struct ktr_writer *ktr_writer_open(struct trace *trace, int fd, int second_fd,
 
 	writer->trace = trace;
 	writer->calls = *calls;
-	writer->fds[0] = fd;
-	writer->fds[1] = second_fd;
+	writer->outlets[0] = outlet_of(fd);
+	writer->outlets[1] = outlet_of(second_fd);
 	writer->zstd = mem_check(ZSTD_createCCtx());
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, TABLE_ZSTD_LEVEL);
 	set_add(&writer->formats_written, GAP_TYPE_ID);
@@ -157,6 +197,29 @@ void ktr_writer_free(struct ktr_writer *writer)
 	map_free(&writer->symbols_written);
 	map_free(&writer->strings_written);
 	free(writer);
+}
+
+void ktr_writer_give_up_at(struct ktr_writer *writer, int fd)
+{
+	pthread_mutex_lock(&writer->lock);
+	writer->outlets[0].give_up_fd = fd;
+	pthread_mutex_unlock(&writer->lock);
+}
+
+int ktr_writer_hold_room(struct ktr_writer *writer, struct error *err)
+{
+	pthread_mutex_lock(&writer->lock);
+	writer->holds_room = true;
+	return has_room(writer, 0, 0) ? send_and_unlock(writer, err)
+				      : refuse_and_unlock(writer, err);
+}
+
+void ktr_writer_begin_closing(struct ktr_writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	writer->holds_room = false;
+	writer->refusal = 0;
+	pthread_mutex_unlock(&writer->lock);
 }
 
 static const struct event_type *find_type(void *context, uint16_t id)
@@ -218,6 +281,17 @@ static void count_records(struct ktr_writer *writer, const struct encoded_chunk 
 	}
 }
 
+/* No less than the chunk and its new formats will take. */
+static size_t size_with_formats(const struct ktr_writer *writer, const struct encoded_chunk *chunk)
+{
+	size_t size = CHUNK_HEAD_SIZE + chunk->summary.len + chunk->body.len;
+
+	vec_for_each(type, &chunk->types)
+		if (!map_get(&writer->formats_written, (*type)->id))
+			size += strlen((*type)->text);
+	return size;
+}
+
 int ktr_writer_flush(struct ktr_writer *writer, struct encoder *encoder, struct lane *lane,
 		     struct error *err)
 {
@@ -231,6 +305,9 @@ int ktr_writer_flush(struct ktr_writer *writer, struct encoder *encoder, struct 
 		encoder, lane, &(struct encoder_calls){ find_type, name_tasks, writer });
 
 	pthread_mutex_lock(&writer->lock);
+	if (!has_room(writer, size_with_formats(writer, chunk),
+		      chunk->symbols.len + chunk->strings.len))
+		return refuse_and_unlock(writer, err);
 	put_formats(writer, chunk);
 	count_records(writer, chunk);
 	put_chunk(writer, CHUNK_EVENTS, chunk->summary, chunk->body);
@@ -238,7 +315,11 @@ int ktr_writer_flush(struct ktr_writer *writer, struct encoder *encoder, struct 
 		set_add(&writer->symbols_wanted, *address);
 	vec_for_each(address, &chunk->strings)
 		set_add(&writer->strings_wanted, *address);
-	return send_and_unlock(writer, err);
+	if (send_and_unlock(writer, err))
+		return -1;
+	lane->kept += chunk->kept;
+	lane->lost += chunk->lost;
+	return 0;
 }
 
 static void put_table_locked(struct ktr_writer *writer, enum chunk_kind kind, struct buf *table)
@@ -256,20 +337,22 @@ static int by_pointer(const void *a, const void *b)
 static void put_symbols(struct ktr_writer *writer, const struct map *wanted)
 {
 	const struct symbols *symbols = &writer->trace->symbols;
-	const uint64_t times[] = { UINT64_MAX, writer->last_mark };
 	VEC(const struct symbol *) found = { 0 };
 	struct buf table = { 0 };
 	uint64_t end = 0;
 
 	map_for_each(entry, wanted) {
-		for (size_t i = 0; i < (symbols->time_matters ? 2 : 1); i++) {
-			const struct symbol *symbol = symbols_find(symbols, entry->key, times[i]);
+		const struct symbol *symbol = symbols_find(symbols, entry->key, UINT64_MAX);
 
-			if (symbol &&
-			    !map_get(&writer->symbols_written, symbol->address ^ symbol->since)) {
+		/* Every name that the address has had since the last mark. */
+		while (symbol) {
+			if (!map_get(&writer->symbols_written, symbol->address ^ symbol->since)) {
 				set_add(&writer->symbols_written, symbol->address ^ symbol->since);
 				vec_push(&found, symbol);
 			}
+			symbol = symbol->since > writer->last_mark
+					 ? symbols_find(symbols, entry->key, symbol->since - 1)
+					 : NULL;
 		}
 	}
 	vec_sort(&found, by_pointer);
@@ -371,6 +454,9 @@ int ktr_writer_finish(struct ktr_writer *writer, const json_t *meta, struct erro
 	store_le(tail + 8, 8, position(writer));
 	chunk_put(&writer->out, CHUNK_TAIL, (struct bytes){ tail, sizeof(tail) },
 		  (struct bytes){ 0 });
+	send(writer);
+	/* If this fails, a few blocks stay allocated past the end. */
+	outlet_release_room(writer->outlets);
 	return send_and_unlock(writer, err);
 }
 

@@ -23,7 +23,16 @@ struct ktr_writer *ktr_writer_open(struct trace *trace, int fd, int second_fd,
 				   const struct ktr_writer_calls *calls, struct error *err);
 void ktr_writer_free(struct ktr_writer *writer);
 
-/* Makes the lane's records a chunk, if it has any. After one failure, every call fails. */
+/* Once fd is readable, a write to the first descriptor fails rather than wait for its reader. */
+void ktr_writer_give_up_at(struct ktr_writer *writer, int fd);
+/*
+ * From now on, holds the room on the disk that closing the file will take. When the disk or a size
+ * limit leaves no more than that, flushes fail until ktr_writer_begin_closing, and nothing is cut.
+ */
+int ktr_writer_hold_room(struct ktr_writer *writer, struct error *err);
+void ktr_writer_begin_closing(struct ktr_writer *writer);
+
+/* Makes the lane's records a chunk, if it has any. After a failed write, every call fails. */
 int ktr_writer_flush(struct ktr_writer *writer, struct encoder *encoder, struct lane *lane,
 		     struct error *err);
 /*
