@@ -1,33 +1,7 @@
 #!/usr/bin/env bats
 # Kept + lost = written, and each gap has its own count.
 load helpers
-
-# check_numbers COUNT: on each CPU, every jump in the markers' numbers must be a gap of that size.
-# Prints the number of gaps.
-check_numbers() {
-	ktrace report -t | awk -v count="$1" '
-		/EVENTS DROPPED/ {
-			if (/about/) { print "unproven: " $0 > "/dev/stderr"; bad = 1 }
-			cpu = substr($1, 5) + 0; next_number[cpu] += substr($2, 2); gaps++
-			if ($6 < last[cpu] || $8 < $6) { print "bad span: " $0 > "/dev/stderr"; bad = 1 }
-			until[cpu] = $8
-		}
-		$4 == "print:" {
-			cpu = substr($2, 2) + 0; last[cpu] = $3 + 0
-			if ($6 != next_number[cpu] + 0) { print "expected " next_number[cpu] ": " substr($0, 1, 99) > "/dev/stderr"; bad = 1 }
-			if (until[cpu] != "" && until[cpu] ":" != $3) { print "not at the gap end: " $3 > "/dev/stderr"; bad = 1 }
-			next_number[cpu] = $6 + 1; until[cpu] = ""
-		}
-		END {
-			for (cpu = 0; cpu < 2; cpu++)
-				if (next_number[cpu] != count) { print "CPU " cpu " adds up to " next_number[cpu] > "/dev/stderr"; bad = 1 }
-			print gaps + 0; exit bad
-		}'
-}
-
-totals_are() {
-	equal "$(ktrace info --json | jq -c '[.cpus[] | .events + .lost]')" "[$1,$1]"
-}
+load counting
 
 @test "records that fill a page exactly: each gap has its count" {
 	# 46 bytes of text make a 68-byte record, 60 to a page with none to spare.
@@ -88,17 +62,10 @@ totals_are() {
 
 @test "a flood of switches adds up to the kernel's own counters" {
 	start_ktrace record -b 8 -e sched:sched_switch
-	instance=$(ktrace_instance)
 	kill -STOP "$KTRACE"
 	"$WORKLOADS/pingpong" 500 2
 	kill -CONT "$KTRACE"
 	"$WORKLOADS/pingpong" 500 2
-	kill -STOP "$KTRACE"
-	echo 0 >"$instance/tracing_on"
-	written=$(awk '/^(entries|overrun|read events)/ { sum[FILENAME] += $NF }
-		END { printf "[%d,%d]", sum[ARGV[1]], sum[ARGV[2]] }' "$instance"/per_cpu/cpu[01]/stats)
-	kill -CONT "$KTRACE"
-	stop_ktrace
-	equal "$(ktrace info --json | jq -c '[.cpus[] | .events + .lost]')" "$written"
+	stop_and_check_counters
 	between "$(ktrace info --json | jq .lost)" 1000 100000
 }
