@@ -24,8 +24,11 @@ enum shape_token {
 /* Puts a shape first, in the place of the one at place, which is the last if it was not there. */
 static inline void followers_promote(uint32_t *followers, unsigned place, uint32_t shape)
 {
-	for (; place; place--)
-		followers[place] = followers[place - 1];
+	uint32_t first = followers[0], second = followers[1], third = followers[2];
+
+	followers[place] = third;
+	followers[MIN(place, 2)] = second;
+	followers[MIN(place, 1)] = first;
 	followers[0] = shape;
 }
 
@@ -109,24 +112,36 @@ static inline const char *bits_end(const struct bit_writer *bits)
 	return (const char *)bits->at + (bits->count > 0);
 }
 
-/* Reading stops moving at the end. The 8 bytes after the end must be readable. */
+/*
+ * It does not look for the end. Its user does, after each BLOCK_ROWS numbers at most, and sees to
+ * it that BLOCK_OVERRUN bytes after the end can be read.
+ */
 struct bit_reader {
 	const uint8_t *data;
-	uint32_t at;
-	uint32_t end;
+	size_t at;
+	size_t end;
 };
+
+#define BLOCK_ROWS 256
+#define BLOCK_OVERRUN (8 * BLOCK_ROWS + 8)
+
+/* At least the next 57 bits. */
+static inline uint64_t bits_peek(const struct bit_reader *bits)
+{
+	return load_le(bits->data + bits->at / 8, 8) >> bits->at % 8;
+}
 
 static inline uint64_t bits_get_short(struct bit_reader *bits, unsigned count)
 {
-	uint64_t word = load_le(bits->data + bits->at / 8, 8) >> bits->at % 8;
+	uint64_t word = bits_peek(bits);
 
-	bits->at = MIN(bits->at + count, bits->end);
+	bits->at += count;
 	return word & ((1ULL << count) - 1);
 }
 
 static inline uint64_t bits_get(struct bit_reader *bits, unsigned count)
 {
-	if (likely(count <= 48))
+	if (likely(count <= 56))
 		return bits_get_short(bits, count);
 
 	uint64_t low = bits_get_short(bits, 32);
@@ -149,13 +164,25 @@ static inline uint8_t step_put(struct bit_writer *bits, uint64_t step)
 	return spare * 8 + (step >> spare);
 }
 
-static inline uint64_t step_get(struct bit_reader *bits, uint8_t token)
-{
-	unsigned spare = MAX(token / 8, 1) - 1;
+/* What a token below LONG_STEP_TOKEN stands for. */
+struct step_code {
+	uint64_t least;
+	uint32_t spare_mask;
+	uint32_t spare_bits;
+};
 
+extern const struct step_code step_codes[256];
+
+static inline uint64_t step_get(struct bit_reader *bits, unsigned token)
+{
 	if (unlikely(token >= LONG_STEP_TOKEN))
 		return bits_get(bits, 64);
-	return (uint64_t)(token - spare * 8) << spare | bits_get_short(bits, spare);
+
+	const struct step_code *code = &step_codes[token];
+	uint64_t spare = bits_peek(bits) & code->spare_mask;
+
+	bits->at += code->spare_bits;
+	return code->least | spare;
 }
 
 /*
@@ -167,10 +194,15 @@ struct step_model {
 	uint16_t by_types[1 << 10];
 };
 
+#define STEP_RANGE (256 * 16)
+
+/* How far an entry moves, by STEP_RANGE plus the distance to what was seen. */
+extern const int8_t step_moves[2 * STEP_RANGE];
+
 struct step_guess {
 	uint16_t *by_shapes;
 	uint16_t *by_types;
-	int of_shapes, of_types;
+	size_t of_shapes, of_types;
 	uint8_t token;
 };
 
@@ -180,7 +212,7 @@ static inline uint32_t pair_hash(uint32_t before, uint32_t now, unsigned bits)
 }
 
 static inline struct step_guess step_guess(struct step_model *model, uint32_t last_shape,
-					   uint32_t shape, uint16_t last_type, uint16_t type)
+					   uint32_t shape, uint32_t last_type, uint32_t type)
 {
 	struct step_guess guess = { .by_shapes =
 					    &model->by_shapes[pair_hash(last_shape, shape, 14)],
@@ -188,22 +220,22 @@ static inline struct step_guess step_guess(struct step_model *model, uint32_t la
 
 	guess.of_shapes = *guess.by_shapes;
 	guess.of_types = *guess.by_types;
-	guess.token = (unsigned)((guess.of_shapes ? guess.of_shapes : guess.of_types) + 8) / 16;
+	guess.token = ((guess.of_shapes ? guess.of_shapes : guess.of_types) + 8) / 16;
 	return guess;
 }
 
-/* Moves a quarter of the way, but an outlier counts as if it were one octave off. */
-static inline int step_towards(int usual, int seen)
+static inline size_t step_towards(size_t usual, size_t seen)
 {
-	return usual + CLAMP(seen - usual, -128, 128) / 4;
+	return usual + step_moves[STEP_RANGE + seen - usual];
 }
 
 static inline void step_learn(struct step_guess guess, uint8_t token)
 {
-	int seen = token * 16;
-	int first = unlikely(!guess.of_types) ? seen : (int)((unsigned)(guess.of_types + seen) / 2);
-	int later = step_towards(guess.of_shapes, seen);
+	size_t seen = (size_t)token * 16;
 
-	*guess.by_shapes = guess.of_shapes ? later : first;
-	*guess.by_types = unlikely(!guess.of_types) ? seen : step_towards(guess.of_types, seen);
+	if (unlikely(!guess.of_types))
+		guess.of_types = seen;
+	*guess.by_shapes = likely(guess.of_shapes) ? step_towards(guess.of_shapes, seen)
+						   : (guess.of_types + seen) / 2;
+	*guess.by_types = step_towards(guess.of_types, seen);
 }

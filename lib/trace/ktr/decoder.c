@@ -1,6 +1,6 @@
 #include "lib/trace/ktr/decoder.h"
 
-#include "lib/trace/ktr/coding.h"
+#include "lib/trace/ktr/sequence.h"
 #include "lib/trace/names.h"
 
 #define CHUNK_COLUMN_LIMIT 16384
@@ -9,14 +9,18 @@ struct column {
 	struct column_code code;
 	const uint8_t *token;
 	struct bit_reader bits;
+	uint64_t mask;
+	uint64_t guess_in_cache; /* all ones if it caches values, which include the guess */
 	uint64_t distance;
 	uint64_t cache[CACHE_SLOTS];
 };
 
 struct group {
 	const struct event_type *type;
+	struct column *columns, *columns_end;
 	uint32_t left;
 	uint32_t first_column;
+	uint32_t least_size; /* of a record that holds the fields that the codes use */
 	uint16_t column_count;
 	uint16_t depth_at;
 	uint16_t next_pid_at;
@@ -24,17 +28,18 @@ struct group {
 };
 
 struct shape {
+	const struct event_type *type; /* NULL if it is not wanted */
 	uint8_t *bytes;
-	struct group *group;
-	uint32_t followers[FOLLOWERS];
-	uint32_t task;
-	uint32_t next_task; /* the number + 1 of its next_pid, or 0 */
+	union {
+		/* Without columns, its last record serves for as long as the task's copy does. */
+		const uint8_t *copy;
+		struct group *group;
+	};
+	uint32_t copy_serial;
 	uint16_t size;
-	uint16_t type_id;
+	uint16_t level; /* its place in opened */
+	bool has_columns;
 	bool used;
-	/* The last record made from it, which serves again in the same batch. */
-	const uint8_t *copy;
-	uint64_t copy_batch;
 };
 
 struct chunk_task {
@@ -43,24 +48,17 @@ struct chunk_task {
 	uint64_t renamed; /* when the next name starts */
 	const struct task *copy;
 	uint64_t copy_batch;
+	uint32_t copy_serial;
 };
 
 struct decoder {
-	uint32_t left; /* with the next record */
+	const struct sequence_row *next, *end; /* in rows */
+	uint32_t left;			       /* after those */
+	uint32_t wanted_left;
 	bool failed;
 	bool swap;
 	uint32_t cpu;
-	/* The next record. */
-	uint64_t ts;
-	uint32_t shape;
-	uint32_t task;
-	uint16_t type_id;
-
-	uint64_t time_unit;
-	struct wire shape_tokens, task_tokens, shape_table;
-	const uint8_t *step_token;
-	struct bit_reader step_bits;
-	uint32_t tasks_seen;
+	uint32_t task_copies;
 
 	VEC(struct shape) shapes;
 	VEC(struct chunk_task) tasks;
@@ -69,9 +67,10 @@ struct decoder {
 	VEC(struct group) groups;
 	struct map groups_by_id;
 	struct buf packed, bits;
-	struct map task_numbers; /* pid to number + 1 */
-	uint64_t opened[LEVELS];
-	struct step_model steps;
+	struct map task_numbers;     /* pid to number + 1 */
+	uint64_t opened[LEVELS + 1]; /* the last is for records without a depth */
+	struct sequence_row rows[BLOCK_ROWS];
+	struct sequence sequence;
 };
 
 struct decoder *decoder_new(void)
@@ -84,6 +83,7 @@ void decoder_free(struct decoder *decoder)
 	if (!decoder)
 		return;
 	vec_free(&decoder->shapes);
+	vec_free(&decoder->sequence.links);
 	vec_free(&decoder->tasks);
 	vec_free(&decoder->names);
 	vec_free(&decoder->columns);
@@ -98,7 +98,7 @@ void decoder_free(struct decoder *decoder)
 size_t decoder_memory(const struct decoder *decoder)
 {
 	return sizeof(*decoder) + decoder->packed.cap + decoder->bits.cap +
-	       decoder->shapes.cap * sizeof(struct shape) +
+	       decoder->shapes.cap * (sizeof(struct shape) + sizeof(struct shape_link)) +
 	       decoder->columns.cap * sizeof(struct column) +
 	       decoder->tasks.cap * sizeof(struct chunk_task) +
 	       decoder->names.cap * sizeof(struct task_name);
@@ -111,7 +111,8 @@ static struct bit_reader take_bits(struct wire *directory, struct wire *bits)
 	return (struct bit_reader){ taken.data, 0, taken.len * 8 };
 }
 
-static bool read_column(struct decoder *decoder, struct wire *in, struct wire *bits)
+static bool read_column(struct decoder *decoder, struct group *group, struct wire *in,
+			struct wire *bits)
 {
 	struct column_code code = { .offset = wire_bounded(in, RECORD_SIZE_LIMIT) };
 
@@ -120,11 +121,16 @@ static bool read_column(struct decoder *decoder, struct wire *in, struct wire *b
 	code.caches_errors = code.anchor & 1;
 	code.anchor /= 2;
 	code.shift = wire_byte(in);
-	if (decoder->columns.len == CHUNK_COLUMN_LIMIT)
+	if (decoder->columns.len == CHUNK_COLUMN_LIMIT || code.size > 8 ||
+	    __builtin_popcount(code.size) != 1 || code.anchor >= ANCHOR_COUNT || code.shift >= 64 ||
+	    code.offset < RECORD_HEADER_SIZE)
 		return false;
-	vec_push(&decoder->columns, (struct column){ .code = code, .bits = take_bits(in, bits) });
-	return code.size <= 8 && __builtin_popcount(code.size) == 1 && code.anchor < ANCHOR_COUNT &&
-	       code.shift < 64 && code.offset >= RECORD_HEADER_SIZE;
+	vec_push(&decoder->columns, (struct column){ .code = code,
+						     .bits = take_bits(in, bits),
+						     .mask = size_mask(code.size),
+.guess_in_cache = code.caches_errors ? 0 : UINT64_MAX });
+	group->least_size = MAX(group->least_size, (uint32_t)code.offset + code.size);
+	return true;
 }
 
 static bool read_groups(struct decoder *decoder, struct trace *trace, struct bytes types,
@@ -142,8 +148,11 @@ static bool read_groups(struct decoder *decoder, struct trace *trace, struct byt
 		group.column_count = wire_bounded(in, COLUMN_LIMIT);
 		group.first_column = decoder->columns.len;
 		group.wanted = !hints->wants || hints->wants(hints->context, group.type);
+		group.least_size = MAX(MAX(group.type->fixed_size, RECORD_HEADER_SIZE),
+				       MAX(group.depth_at + 1U, group.next_pid_at + 4U));
+		decoder->wanted_left += group.wanted ? group.left : 0;
 		for (unsigned i = 0; i < group.column_count; i++)
-			if (!read_column(decoder, in, bits))
+			if (!read_column(decoder, &group, in, bits))
 				return false;
 		vec_push(&decoder->groups, group);
 	}
@@ -184,77 +193,73 @@ static void read_tasks(struct decoder *decoder, uint64_t first_ts, struct wire *
 	}
 }
 
-static bool add_shape(struct decoder *decoder)
+static bool add_shape(struct decoder *decoder, struct bytes bytes)
 {
-	struct bytes bytes = wire_bytes(&decoder->shape_table);
-
 	if (bytes.len < RECORD_HEADER_SIZE || bytes.len > RECORD_SIZE_LIMIT)
 		return false;
 
-	struct group *group =
-		map_get(&decoder->groups_by_id, load_number(bytes.data, 2, decoder->swap));
+	uint16_t type_id = load_number(bytes.data, 2, decoder->swap);
+	struct group *group = map_get(&decoder->groups_by_id, type_id);
+	uintptr_t next_task = 0;
 
-	if (!group || bytes.len < group->type->fixed_size || bytes.len <= group->depth_at ||
-	    bytes.len < group->next_pid_at + 4U)
+	if (!group || bytes.len < group->least_size)
 		return false;
-	for (unsigned i = 0; i < group->column_count; i++) {
-		const struct column_code *code =
-			&decoder->columns.items[group->first_column + i].code;
-
-		if (bytes.len < (size_t)code->offset + code->size)
-			return false;
-	}
-	vec_push(&decoder->shapes, (struct shape){ .bytes = (uint8_t *)bytes.data,
-						   .size = bytes.len,
-						   .group = group,
-						   .type_id = group->type->id,
-						   .followers = { decoder->shapes.len + 1 } });
 	if (group->next_pid_at)
-		decoder->shapes.items[decoder->shapes.len - 1].next_task = (uintptr_t)map_get(
+		next_task = (uintptr_t)map_get(
 			&decoder->task_numbers,
 			load_number(bytes.data + group->next_pid_at, 4, decoder->swap));
+	sequence_add_shape(&decoder->sequence, type_id, next_task ? next_task - 1 : NO_TASK);
+	vec_push(&decoder->shapes,
+		 (struct shape){ .type = group->wanted ? group->type : NULL,
+				 .bytes = (uint8_t *)bytes.data,
+				 .group = group,
+				 .has_columns = group->column_count,
+				 .size = bytes.len,
+				 .level = group->depth_at ? bytes.data[group->depth_at] : LEVELS });
 	return true;
 }
 
-/* Finds the shape, task and time of the next record. */
-static inline __attribute__((always_inline)) bool advance(struct decoder *decoder)
+static bool read_streams(struct decoder *decoder, struct wire *in)
 {
-	uint64_t token = wire_varint(&decoder->shape_tokens), number = token - SHAPE_NUMBERED;
+	struct sequence *sequence = &decoder->sequence;
+	struct wire shape_table;
+	struct wire *streams[] = { &shape_table, &sequence->shape_tokens, &sequence->task_tokens };
+	uint64_t lengths[COUNT_OF(streams)];
 
-	if (unlikely(token == SHAPE_NEW)) {
-		number = decoder->shapes.len;
-		if (!add_shape(decoder))
-			return false;
+	for (size_t i = 0; i < COUNT_OF(streams); i++)
+		lengths[i] = wire_varint(in);
+	for (size_t i = 0; i < COUNT_OF(streams); i++)
+		*streams[i] = wire_over(wire_take(in, lengths[i]));
+	sequence->step_token = wire_take(in, decoder->left).data;
+	sequence->task_count = decoder->tasks.len;
+	vec_for_each(group, &decoder->groups) {
+		group->columns = vec_reserve(&decoder->columns, 1) + group->first_column;
+		group->columns_end = group->columns + group->column_count;
+		for (struct column *column = group->columns; column < group->columns_end; column++)
+			column->token = wire_take(in, group->left).data;
 	}
+	while (wire_left(&shape_table))
+		if (decoder->shapes.len == decoder->left ||
+		    !add_shape(decoder, wire_bytes(&shape_table)))
+			return false;
+	return decoder->shapes.len && decoder->tasks.len;
+}
 
-	struct shape *last = &decoder->shapes.items[decoder->shape];
+/* Leaves no row only at the end. */
+static void read_block(struct decoder *decoder)
+{
+	size_t count = decoder->wanted_left ? MIN(decoder->left, BLOCK_ROWS) : 0;
 
-	if (token < FOLLOWERS)
-		number = last->followers[token];
-	if (unlikely(number >= decoder->shapes.len))
-		return false;
-	if (token && last->followers[0] != number)
-		followers_promote(last->followers, MIN(token, FOLLOWERS - 1), number);
+	if (count && !decoder->failed)
+		decoder->failed = !sequence_read(&decoder->sequence, decoder->rows, count);
+	decoder->next = decoder->rows;
+	decoder->end = decoder->rows + (decoder->failed ? 0 : count);
+	decoder->left -= count;
+}
 
-	struct shape *shape = &decoder->shapes.items[number];
-	struct step_guess guess = step_guess(&decoder->steps, decoder->shape, number,
-					     decoder->type_id, shape->type_id);
-	uint8_t step = *decoder->step_token++ + guess.token;
-
-	step_learn(guess, step);
-	decoder->ts += step_get(&decoder->step_bits, step) * decoder->time_unit;
-	decoder->shape = number;
-	decoder->type_id = shape->type_id;
-
-	token = wire_varint(&decoder->task_tokens);
-	if (likely(token == TASK_EXPECTED))
-		number = last->next_task ? last->next_task - 1 : decoder->task;
-	else
-		number = token == TASK_OF_SHAPE ? shape->task
-			 : token == TASK_NEW	? decoder->tasks_seen++
-						: token - TASK_NUMBERED;
-	decoder->task = number;
-	return number < decoder->tasks.len && shape->group->left-- > 0;
+static void pad(struct buf *buf)
+{
+	memset(buf_reserve(buf, BLOCK_OVERRUN), 0, BLOCK_OVERRUN);
 }
 
 bool decoder_open(struct decoder *decoder, struct ZSTD_DCtx_s *zstd, struct trace *trace,
@@ -263,164 +268,196 @@ bool decoder_open(struct decoder *decoder, struct ZSTD_DCtx_s *zstd, struct trac
 {
 	struct wire rest = wire_over(body);
 
-	decoder->left = decoder->shape = decoder->task = decoder->tasks_seen = decoder->type_id = 0;
+	decoder->next = decoder->end = decoder->rows;
+	decoder->left = decoder->wanted_left = decoder->task_copies = 0;
 	decoder->shapes.len = decoder->tasks.len = decoder->names.len = 0;
 	decoder->columns.len = decoder->groups.len = decoder->bits.len = 0;
 	decoder->failed = false;
 	decoder->swap = trace_swaps(trace);
 	decoder->cpu = summary->lane.cpu;
-	decoder->ts = summary->first_ts;
 	map_free(&decoder->groups_by_id);
 	map_free(&decoder->task_numbers);
-	memset(&decoder->steps, 0, sizeof(decoder->steps));
 	memset(decoder->opened, 0, sizeof(decoder->opened));
-	vec_reserve(&decoder->shapes, 1);
+	sequence_reset(&decoder->sequence, summary->first_ts);
 	if (!chunk_decompress(zstd, &rest, &decoder->packed))
 		return false;
 	buf_put(&decoder->bits, rest.at, wire_left(&rest));
-	memset(buf_reserve(&decoder->bits, 8), 0, 8);
+	pad(&decoder->bits);
+	pad(&decoder->packed);
 
 	struct wire in = wire_over(buf_bytes(&decoder->packed));
 	struct wire bits = wire_over(buf_bytes(&decoder->bits));
-	struct wire *streams[] = { &decoder->shape_table, &decoder->shape_tokens,
-				   &decoder->task_tokens };
-	uint64_t lengths[COUNT_OF(streams)];
 
-	decoder->time_unit = wire_varint(&in);
-	decoder->step_bits = take_bits(&in, &bits);
-
-	bool sound = read_groups(decoder, trace, summary->types, hints, &in, &bits);
-
+	decoder->sequence.time_unit = wire_varint(&in);
+	decoder->sequence.step_bits = take_bits(&in, &bits);
+	if (!read_groups(decoder, trace, summary->types, hints, &in, &bits))
+		return false;
 	read_tasks(decoder, summary->first_ts, &in);
-	for (size_t i = 0; i < COUNT_OF(streams); i++)
-		lengths[i] = wire_varint(&in);
-	for (size_t i = 0; i < COUNT_OF(streams); i++)
-		*streams[i] = wire_over(wire_take(&in, lengths[i]));
-	decoder->step_token = wire_take(&in, decoder->left).data;
-	vec_for_each(group, &decoder->groups)
-		for (unsigned i = 0; i < group->column_count; i++)
-			decoder->columns.items[group->first_column + i].token =
-				wire_take(&in, group->left).data;
-	if (sound && !in.bad && !bits.bad && decoder->tasks.len && advance(decoder))
-		return true;
-	decoder->left = 0;
-	return false;
+	if (!read_streams(decoder, &in) || in.bad || bits.bad)
+		return false;
+	read_block(decoder);
+	return decoder->next < decoder->end;
 }
 
 static inline uint64_t column_next(struct column *column, uint64_t guess)
 {
-	const struct column_code *code = &column->code;
-	uint8_t token = *column->token++;
+	size_t token = *column->token++;
 
 	if (token >= FIRST_CACHE_TOKEN)
-		return column->cache[token - FIRST_CACHE_TOKEN] + (code->caches_errors ? guess : 0);
+		return column->cache[token - FIRST_CACHE_TOKEN] + (guess & ~column->guess_in_cache);
 	if (!token)
 		return guess;
+	if (unlikely(column->bits.at > column->bits.end))
+		column->bits.at = column->bits.end;
 
 	uint64_t number = 1ULL << (token - 1) | bits_get(&column->bits, token - 1);
-	uint64_t error = (uint64_t)unzigzag(number) << code->shift;
+	uint64_t error = (uint64_t)unzigzag(number) << column->code.shift;
 
 	if (token > SHORT_ERROR_BITS) {
-		uint64_t key =
-			code->caches_errors ? error : (guess + error) & size_mask(code->size);
+		uint64_t key = column->guess_in_cache ? (guess + error) & column->mask : error;
 
 		column->cache[cache_slot(key)] = key;
 	}
 	return guess + error;
 }
 
-static inline void fill_columns(struct decoder *decoder, struct shape *shape, uint8_t *record,
-				uint32_t pid, uint64_t opened)
+static inline __attribute__((always_inline)) void
+fill_columns(struct shape *shape, uint8_t *record, uint64_t anchors[ANCHOR_COUNT], bool swap)
 {
-	struct column *column = decoder->columns.items + shape->group->first_column;
-	uint64_t anchors[ANCHOR_COUNT] = {
-		[ANCHOR_TIME] = decoder->ts, [ANCHOR_OPENED] = opened, [ANCHOR_PID] = pid
-	};
+	struct column *column = shape->group->columns, *end = shape->group->columns_end;
 
-	for (unsigned left = shape->group->column_count; left; left--, column++) {
-		const struct column_code code = column->code;
-		uint64_t anchor = anchors[code.anchor], guess = anchor + column->distance;
+	do {
+		size_t offset = column->code.offset, size = column->code.size;
+		uint64_t anchor = anchors[column->code.anchor], guess = anchor + column->distance;
+		bool of_shape = column->code.anchor == ANCHOR_SHAPE;
 
-		if (code.anchor == ANCHOR_SHAPE && shape->used)
-			guess = load_number(shape->bytes + code.offset, code.size, decoder->swap);
+		if (of_shape && shape->used)
+			guess = load_number(shape->bytes + offset, size, swap);
 
-		uint64_t value = column_next(column, guess) & size_mask(code.size);
+		uint64_t value = column_next(column, guess) & column->mask;
 
 		column->distance = value - anchor;
 		anchors[ANCHOR_LEFT] = value;
-		store_number(record + code.offset, code.size, decoder->swap, value);
-		if (code.anchor == ANCHOR_SHAPE)
-			store_number(shape->bytes + code.offset, code.size, decoder->swap, value);
-	}
+		store_number(record + offset, size, swap, value);
+		if (of_shape)
+			store_number(shape->bytes + offset, size, swap, value);
+	} while (++column < end);
 	shape->used = true;
 }
 
-static const struct task *copy_task(struct decoder *decoder, struct chunk_task *task,
-				    struct batch *batch)
+static void copy_task(struct decoder *decoder, struct chunk_task *task, uint64_t ts,
+		      struct batch *batch)
 {
 	const struct task_name *names = decoder->names.items;
 
-	while (task->name < task->last_name && names[task->name + 1].since <= decoder->ts)
+	while (task->name < task->last_name && names[task->name + 1].since <= ts)
 		task->name++;
 	task->renamed = task->name < task->last_name ? names[task->name + 1].since : UINT64_MAX;
 	task->copy_batch = batch->serial;
+	task->copy_serial = ++decoder->task_copies;
 	task->copy = memcpy(batch_alloc(batch, sizeof(struct task)), &names[task->name].task,
 			    sizeof(struct task));
-	return task->copy;
 }
 
-static inline void emit(struct decoder *decoder, struct shape *shape, uint64_t opened,
-			struct batch *batch)
+/* A task's copy is new in each batch, and with each name. */
+static inline const struct chunk_task *task_at(struct decoder *decoder, struct chunk_task *task,
+					       uint64_t ts, struct batch *batch)
 {
-	struct chunk_task *known = &decoder->tasks.items[decoder->task];
-	const struct task *task =
-		likely(known->copy_batch == batch->serial && decoder->ts < known->renamed)
-			? known->copy
-			: copy_task(decoder, known, batch);
-
-	if (shape->copy_batch != batch->serial || shape->task != decoder->task) {
-		uint8_t *record = batch_alloc(batch, shape->size);
-
-		for (size_t at = 0; at < shape->size; at += 32)
-			memcpy(record + at, shape->bytes + at, 32);
-		store_number(record + RECORD_PID_AT, 4, decoder->swap, task->pid);
-		shape->copy = record;
-		if (shape->group->column_count)
-			fill_columns(decoder, shape, record, task->pid, opened);
-		else
-			shape->copy_batch = batch->serial;
-	}
-	batch->events[batch->len++] =
-		(struct event){ decoder->ts, shape->group->type, task,
-				shape->copy, shape->size,	 decoder->cpu };
+	if (unlikely(task->copy_batch != batch->serial || ts >= task->renamed))
+		copy_task(decoder, task, ts, batch);
+	return task;
 }
 
-void decoder_run(struct decoder *decoder, struct batch *batch, uint64_t limit)
+static inline uint8_t *copy_shape(const struct shape *shape, uint32_t pid, struct batch *batch,
+				  bool swap)
 {
-	while (decoder->left && decoder->ts <= limit && !batch_full(batch)) {
-		struct shape *shape = &decoder->shapes.items[decoder->shape];
-		uint64_t opened = 0;
+	const uint8_t *bytes = shape->bytes;
+	size_t size = shape->size;
+	uint8_t *record = batch_alloc(batch, size);
 
-		if (shape->group->depth_at) {
-			uint64_t *level = &decoder->opened[shape->bytes[shape->group->depth_at]];
+	memcpy(record, bytes, 32);
+	for (size_t at = 32; at < size; at += 32)
+		memcpy(record + at, bytes + at, 32);
+	store_number(record + RECORD_PID_AT, 4, swap, pid);
+	return record;
+}
 
-			opened = *level;
-			*level = decoder->ts;
+/* Inlined for each byte order. Returns the row at which it stopped. */
+static inline __attribute__((always_inline)) const struct sequence_row *
+emit_rows(struct decoder *decoder, struct batch *batch, uint64_t limit, bool swap)
+{
+	const struct sequence_row *row = decoder->next;
+	const struct sequence_row *end =
+		row + MIN((size_t)(decoder->end - row), BATCH_EVENTS - batch->len);
+	struct shape *shapes = decoder->shapes.items;
+	struct event *event = batch->events + batch->len;
+	uint64_t anchors[ANCHOR_COUNT] = { 0 };
+	const struct chunk_task *task = NULL;
+	uint64_t task_number = UINT64_MAX, renamed = 0;
+
+	for (; row < end && row->ts <= limit; row++) {
+		struct shape *shape = &shapes[row->shape];
+		uint64_t ts = row->ts, opened = decoder->opened[shape->level];
+
+		decoder->opened[shape->level] = ts;
+		if (!shape->type)
+			continue;
+		if (row->task != task_number || unlikely(ts >= renamed)) {
+			task_number = row->task;
+			task = task_at(decoder, &decoder->tasks.items[task_number], ts, batch);
+			renamed = task->renamed;
+			anchors[ANCHOR_PID] = (uint32_t)task->copy->pid;
 		}
-		if (shape->group->wanted)
-			emit(decoder, shape, opened, batch);
-		shape->task = decoder->task;
-		if (--decoder->left && unlikely(!advance(decoder))) {
-			decoder->failed = true;
-			decoder->left = 0;
+
+		const uint8_t *data = shape->copy;
+
+		if (shape->copy_serial != task->copy_serial) {
+			uint8_t *record = copy_shape(shape, anchors[ANCHOR_PID], batch, swap);
+
+			data = record;
+			if (unlikely(batch->used >= BATCH_BYTES))
+				end = row;
+			if (!shape->has_columns) {
+				shape->copy = record;
+				shape->copy_serial = task->copy_serial;
+			} else if (likely(shape->group->left--)) {
+				anchors[ANCHOR_TIME] = ts;
+				anchors[ANCHOR_OPENED] = shape->level < LEVELS ? opened : 0;
+				anchors[ANCHOR_LEFT] = 0;
+				fill_columns(shape, record, anchors, swap);
+			} else {
+				decoder->failed = true;
+				row = decoder->end;
+				break;
+			}
 		}
+		*event++ = (struct event){ ts, shape->type, task->copy, data, shape->size, decoder->cpu };
 	}
+
+	size_t added = event - batch->events - batch->len;
+
+	batch->len += added;
+	decoder->wanted_left -= added;
+	return row;
 }
 
-bool decoder_peek(const struct decoder *decoder, uint64_t *ts)
+bool decoder_run(struct decoder *decoder, struct batch *batch, uint64_t limit)
 {
-	*ts = decoder->ts;
-	return decoder->left;
+	while (!batch_full(batch)) {
+		decoder->next = unlikely(decoder->swap) ? emit_rows(decoder, batch, limit, true)
+							: emit_rows(decoder, batch, limit, false);
+		if (decoder->next < decoder->end)
+			return true;
+		read_block(decoder);
+		if (decoder->next == decoder->end)
+			return false;
+	}
+	return true;
+}
+
+uint64_t decoder_next_ts(const struct decoder *decoder)
+{
+	return decoder->next->ts;
 }
 
 bool decoder_failed(const struct decoder *decoder)

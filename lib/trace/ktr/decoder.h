@@ -11,11 +11,11 @@ void decoder_free(struct decoder *decoder);
 bool decoder_open(struct decoder *decoder, struct ZSTD_DCtx_s *zstd, struct trace *trace,
 		  const struct events_summary *summary, struct bytes body,
 		  const struct source_hints *hints);
-/* Adds the wanted records with times up to limit, until the batch is full. */
-void decoder_run(struct decoder *decoder, struct batch *batch, uint64_t limit);
+/* Adds the wanted records with times up to limit, until the batch is full. False at the end. */
+bool decoder_run(struct decoder *decoder, struct batch *batch, uint64_t limit);
+/* After either of those has returned true. */
+uint64_t decoder_next_ts(const struct decoder *decoder);
 
-/* False when no record is left; otherwise gives the time of the next. */
-bool decoder_peek(const struct decoder *decoder, uint64_t *ts);
 /* Whether it stopped early at something that makes no sense. */
 bool decoder_failed(const struct decoder *decoder);
 size_t decoder_memory(const struct decoder *decoder);

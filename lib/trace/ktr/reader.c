@@ -9,11 +9,17 @@
 
 #define DECODER_MEMORY_LIMIT (192 << 20)
 
+enum lane_state {
+	BETWEEN_CHUNKS,
+	DECODING,
+	BROKEN, /* the rest of its chunk is to become a gap */
+};
+
 struct read_lane {
 	struct lane_id id;
 	uint64_t next_ts; /* of its next record, or of its next chunk */
 	bool queued;	  /* it is in the heap */
-	bool decoding;
+	enum lane_state state;
 	struct decoder *decoder;
 	struct chunk_ref *first, *last;
 	uint64_t accounted; /* events kept or lost in the chunks passed so far */
@@ -129,11 +135,14 @@ static bool start_decoding(struct reader *reader, struct read_lane *lane,
 		lane->decoder = decoder_new();
 	else
 		reader->decoder_memory -= decoder_memory(lane->decoder);
-	lane->decoding =
+
+	bool opened =
 		chunk.body.len && decoder_open(lane->decoder, reader->catalog.zstd, reader->trace,
 					       &ref->summary, chunk.body, &reader->source.hints);
+
 	reader->decoder_memory += decoder_memory(lane->decoder);
-	return lane->decoding;
+	lane->state = opened ? DECODING : BETWEEN_CHUNKS;
+	return opened;
 }
 
 /* Starts on the lane's next chunk, or steps over it. Adds one gap at most. */
@@ -162,27 +171,27 @@ static void step(struct reader *reader, struct batch *batch, uint64_t limit)
 {
 	struct read_lane *lane = reader->heap.items[0];
 	size_t rival = heap_child(reader, 0);
-	uint64_t ts;
 
 	if (rival && reader->heap.items[rival]->next_ts <= limit)
 		limit = MAX(reader->heap.items[rival]->next_ts, lane->next_ts + 1) - 1;
-	if (!lane->decoding) {
-		open_chunk(reader, lane, batch);
-	} else if (unlikely(decoder_failed(lane->decoder))) {
+	if (likely(lane->state == DECODING)) {
+		if (!decoder_run(lane->decoder, batch, limit))
+			lane->state = decoder_failed(lane->decoder) ? BROKEN : BETWEEN_CHUNKS;
+	} else if (lane->state == BROKEN) {
 		add_hole(reader, batch, lane, GAP_UNCOUNTED, lane->next_ts, lane->last_ts);
-		lane->decoding = false;
+		lane->state = BETWEEN_CHUNKS;
 	} else {
-		decoder_run(lane->decoder, batch, limit);
+		open_chunk(reader, lane, batch);
 	}
-	if (likely(lane->decoding && decoder_peek(lane->decoder, &ts))) {
-		lane->next_ts = ts;
-	} else if (!lane->decoding || !decoder_failed(lane->decoder)) {
-		lane->decoding = false;
-		lane->queued = lane->first;
-		if (lane->first)
-			lane->next_ts = lane->first->summary.first_ts;
-		else
-			reader->heap.items[0] = reader->heap.items[--reader->heap.len];
+	if (likely(lane->state == DECODING)) {
+		lane->next_ts = decoder_next_ts(lane->decoder);
+	} else if (lane->state == BROKEN) {
+		lane->next_ts = MAX(lane->next_ts, batch->len ? batch->events[batch->len - 1].ts : 0);
+	} else if (lane->first) {
+		lane->next_ts = lane->first->summary.first_ts;
+	} else {
+		lane->queued = false;
+		reader->heap.items[0] = reader->heap.items[--reader->heap.len];
 	}
 	heap_settle(reader);
 }
