@@ -1,19 +1,26 @@
 #include "latency/calls.h"
 
+#include "latency/switches.h"
 #include "lib/base/units.h"
 
 #define FLAG_HARD_IRQ 0x08
 #define FLAG_NMI 0x40
-/* The bits of prev_state that mean sleep. Higher ones mark preemption. */
-#define SLEEP_STATES 0xff
-#define EXIT_STATES 0x30
 /* Too short for a task to move to another CPU, leave records there and come back. */
 #define NO_ROUND_TRIP_NS (20 * NS_PER_US)
 #define LEAST_SWEEP 1024
 
 struct followed_type {
-	uint64_t trace_key;				      /* 0 until the type has been seen */
-	const struct field *previous, *previous_state, *next; /* of sched_switch; or NULL */
+	uint64_t trace_key; /* 0 until the type has been seen */
+	struct graph_layout layout;
+	struct sched_format sched;
+};
+
+/* The functions whose calls mean more than their time. */
+enum trait {
+	TRAIT_UNKNOWN,
+	TRAIT_NONE,
+	TRAIT_SCHEDULE,
+	TRAIT_INTERRUPT_EXIT,
 };
 
 static void learn_type(struct calls *calls, struct followed_type *followed,
@@ -25,12 +32,10 @@ static void learn_type(struct calls *calls, struct followed_type *followed,
 		place++;
 	*vec_at(&calls->traces, place) = type->trace;
 	followed->trace_key = (uint64_t)(place + 1) << 48;
-	if (strcmp(type->full_name, "sched:sched_switch") != 0)
-		return;
-	followed->previous = event_type_field_of(type, "prev_pid", FIELD_NUMBER);
-	followed->previous_state = event_type_field_of(type, "prev_state", FIELD_NUMBER);
-	if (followed->previous && followed->previous_state)
-		followed->next = event_type_field_of(type, "next_pid", FIELD_NUMBER);
+	if (type->role == ROLE_GRAPH_ENTRY || type->role == ROLE_GRAPH_EXIT)
+		graph_layout_learn(&followed->layout, type);
+	else
+		followed->sched = sched_format_of(type);
 }
 
 static uint64_t stack_key(const struct followed_type *type, uint32_t pid, unsigned cpu)
@@ -63,8 +68,6 @@ static void forget_empty_stacks(struct calls *calls)
 
 static struct call_stack *stack_of(struct calls *calls, uint64_t key)
 {
-	if (likely(calls->recent_key == key))
-		return calls->recent;
 	if (calls->stacks.len >= calls->sweep_at)
 		forget_empty_stacks(calls);
 	calls->recent_key = key;
@@ -76,7 +79,7 @@ static struct call *innermost(const struct call_stack *stack)
 	return stack->open.len ? &stack->open.items[stack->open.len - 1] : NULL;
 }
 
-static void leave(struct calls *calls, struct call_stack *stack, struct call *call)
+static inline void leave(struct calls *calls, struct call_stack *stack, struct call *call)
 {
 	struct call *caller = call_caller(stack, call);
 
@@ -129,11 +132,11 @@ static void come_back(struct call_stack *stack, uint64_t away_ns)
 	stack->is_away = false;
 }
 
-static uint8_t irq_level(const struct event *event)
+static inline uint8_t irq_level(const struct event *event)
 {
 	uint8_t flags = event->data[RECORD_FLAGS_AT];
 
-	return flags & FLAG_NMI ? 2 : !!(flags & FLAG_HARD_IRQ);
+	return unlikely(flags & FLAG_NMI) ? 2 : !!(flags & FLAG_HARD_IRQ);
 }
 
 static void take_entry(struct calls *calls, struct call_stack *stack,
@@ -142,19 +145,21 @@ static void take_entry(struct calls *calls, struct call_stack *stack,
 	uint64_t address = graph_address(layout, event);
 	unsigned depth = graph_depth(layout, event);
 
-	abandon_from(calls, stack, depth, CALL_UNFINISHED);
-	vec_push(&stack->open,
-		 (struct call){ .address = address,
-				.function = function_number(&calls->names, event, address),
-				.cpu = event->cpu,
-				.start = event->ts,
-				.kernel_depth = depth,
-				.irq_level = irq_level(event) });
+	if (unlikely(stack->open.len && innermost(stack)->kernel_depth >= depth))
+		abandon_from(calls, stack, depth, CALL_UNFINISHED);
+	vec_reserve(&stack->open, stack->open.len + 1);
 
-	struct call *call = &stack->open.items[stack->open.len - 1];
-	const struct call *caller = call_caller(stack, call);
+	struct call *call = &stack->open.items[stack->open.len++];
 
-	call->is_interrupt = caller && call->irq_level > caller->irq_level;
+	*call = (struct call){ 0 };
+	call->address = address;
+	call->function = function_number(&calls->names, event, address);
+	call->cpu = event->cpu;
+	call->start = event->ts;
+	call->kernel_depth = depth;
+	call->irq_level = irq_level(event);
+	call->is_interrupt =
+		call->irq_level && stack->open.len > 1 && call->irq_level > call[-1].irq_level;
 	stack->trace = event->type->trace;
 	stack->task = *event->task;
 	calls->entries++;
@@ -162,42 +167,60 @@ static void take_entry(struct calls *calls, struct call_stack *stack,
 		calls->enter(calls->context, stack, call);
 }
 
-static bool is_schedule(const struct calls *calls, const struct call *call)
+static inline enum trait trait_of(struct calls *calls, uint32_t function)
 {
-	struct bytes name = intern_get(&calls->names.names, call->function);
+	uint8_t *trait = vec_at(&calls->traits, function);
 
-	return name.len == strlen("schedule") && !memcmp(name.data, "schedule", name.len);
+	if (unlikely(*trait == TRAIT_UNKNOWN)) {
+		const char *name = function_name(&calls->names, function);
+
+		*trait = !strcmp(name, "schedule")		      ? TRAIT_SCHEDULE
+			 : strstr(name, "irqentry_exit_cond_resched") ? TRAIT_INTERRUPT_EXIT
+								      : TRAIT_NONE;
+	}
+	return *trait;
 }
 
-/* The last step of an interrupt has no flag. If it preempts the task, that is worth seeing. */
-static bool is_idle_interrupt_exit(const struct calls *calls, const struct call *call)
+/* NULL if the trace lacks its entry. */
+static struct call *call_ended_by(struct calls *calls, struct call_stack *stack, unsigned depth,
+				  uint64_t address)
 {
-	return !call->children_ns && !call->preempted_ns &&
-	       strstr(function_name(&calls->names, call->function), "irqentry_exit_cond_resched");
+	struct call *call = innermost(stack);
+
+	if (unlikely(call && call->kernel_depth > depth)) {
+		abandon_from(calls, stack, depth + 1, CALL_UNFINISHED);
+		call = innermost(stack);
+	}
+	if (likely(call && call->kernel_depth == depth && call->address == address))
+		return call;
+	abandon_from(calls, stack, depth, CALL_UNFINISHED);
+	return NULL;
 }
 
 static void take_exit(struct calls *calls, struct call_stack *stack,
 		      const struct graph_layout *layout, const struct event *event)
 {
-	unsigned depth = graph_depth(layout, event);
+	struct call *call = call_ended_by(calls, stack, graph_depth(layout, event),
+					  graph_address(layout, event));
 
-	abandon_from(calls, stack, depth + 1, CALL_UNFINISHED);
-
-	struct call *call = innermost(stack);
-
-	if (!call || call->kernel_depth != depth || call->address != graph_address(layout, event)) {
-		abandon_from(calls, stack, depth, CALL_UNFINISHED);
+	if (unlikely(!call)) {
 		calls->lone_exits++;
 		return;
 	}
 
 	const struct call *caller = call_caller(stack, call);
+	enum trait trait = trait_of(calls, call->function);
 
 	call->result = graph_result(layout, event);
 	/* irq_enter begins before the kernel counts itself as in an interrupt. */
-	call->is_interrupt |= caller && irq_level(event) > caller->irq_level;
-	call->is_interrupt |= caller && is_idle_interrupt_exit(calls, call);
-	if ((!calls->sees_switches || stack->is_away) && is_schedule(calls, call)) {
+	if (unlikely(irq_level(event)) && caller && irq_level(event) > caller->irq_level)
+		call->is_interrupt = true;
+	/* The last step of an interrupt has no flag. If it preempts the task, that is worth seeing.
+	 */
+	if (unlikely(trait == TRAIT_INTERRUPT_EXIT) && caller && !call->children_ns &&
+	    !call->preempted_ns)
+		call->is_interrupt = true;
+	if (unlikely(trait == TRAIT_SCHEDULE) && (!calls->sees_switches || stack->is_away)) {
 		stack->is_asleep |= !stack->is_away;
 		stack->is_away = true;
 		come_back(stack, call_self_ns(call));
@@ -208,20 +231,21 @@ static void take_exit(struct calls *calls, struct call_stack *stack,
 static void take_switch(struct calls *calls, const struct followed_type *type,
 			const struct event *event)
 {
+	const struct sched_format *format = &type->sched;
 	struct call_stack *previous = map_get(
-		&calls->stacks, stack_key(type, field_number(type->previous, event), event->cpu));
+		&calls->stacks, stack_key(type, field_number(format->prev_pid, event), event->cpu));
 	struct call_stack *next = map_get(
-		&calls->stacks, stack_key(type, field_number(type->next, event), event->cpu));
+		&calls->stacks, stack_key(type, field_number(format->pid, event), event->cpu));
 
 	calls->sees_switches = true;
 	if (previous) {
-		uint64_t state = field_number(type->previous_state, event);
+		char letter = switch_letter(format, event);
 
 		reach(calls, previous, event);
-		if (state & EXIT_STATES)
+		if (letter == 'X')
 			abandon_from(calls, previous, 0, CALL_UNFINISHED);
 		previous->is_away = true;
-		previous->is_asleep = state & SLEEP_STATES;
+		previous->is_asleep = letter != 'R';
 	}
 	if (next) {
 		/* A task still makes a few calls after its sched_switch, so its time away starts
@@ -244,21 +268,21 @@ static void take_gap(struct calls *calls, const struct event *event)
 
 void calls_follow(struct calls *calls, const struct event *event)
 {
-	const struct graph_layout *layout = graph_layout_of(&calls->layouts, event);
 	struct followed_type *type = vec_at(&calls->types, event->type->serial);
 
 	if (unlikely(!type->trace_key))
 		learn_type(calls, type, event->type);
-	if (layout) {
+	if (likely(type->layout.function)) {
+		uint64_t key = stack_key(type, event->task->pid, event->cpu);
 		struct call_stack *stack =
-			stack_of(calls, stack_key(type, event->task->pid, event->cpu));
+			likely(calls->recent_key == key) ? calls->recent : stack_of(calls, key);
 
 		reach(calls, stack, event);
 		if (event->type->role == ROLE_GRAPH_ENTRY)
-			take_entry(calls, stack, layout, event);
+			take_entry(calls, stack, &type->layout, event);
 		else
-			take_exit(calls, stack, layout, event);
-	} else if (type->next) {
+			take_exit(calls, stack, &type->layout, event);
+	} else if (type->sched.meaning == MEANS_SWITCH) {
 		take_switch(calls, type, event);
 	} else if (event_is_gap(event)) {
 		take_gap(calls, event);
@@ -291,6 +315,7 @@ void calls_free(struct calls *calls)
 	map_free_values(&calls->stacks, free_stack);
 	function_names_free(&calls->names);
 	vec_free(&calls->layouts);
+	vec_free(&calls->traits);
 	vec_free(&calls->types);
 	vec_free(&calls->traces);
 	vec_free(&calls->cpu_gaps_until);

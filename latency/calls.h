@@ -60,6 +60,7 @@ struct calls {
 
 	struct graph_layouts layouts;
 	VEC(struct followed_type) types;
+	VEC(uint8_t) traits; /* by function */
 	VEC(const struct trace *) traces;
 	struct map stacks;
 	size_t sweep_at;

@@ -2,12 +2,7 @@
 
 #include <stdio.h>
 
-enum handler_class {
-	DEVICE,
-	SOFTIRQ,
-	VECTOR, /* x86's own: the timer, rescheduling and so on */
-	IPI,	/* Arm's */
-};
+#include "latency/switches.h"
 
 enum {
 	ID,
@@ -20,27 +15,18 @@ static const char *const softirq_names[] = { "HI",	 "TIMER",   "NET_TX", "NET_RX
 void handlers_bind(struct pairing *pairing, const struct event_type *type, struct binding *binding,
 		   take_fn *on_entry, take_fn *on_exit)
 {
-	static const struct {
-		const char *pattern, *fields;
-	} classes[] = {
-		[DEVICE] = { "irq:irq_handler_*", "irq ?$name" },
-		[SOFTIRQ] = { "irq:softirq_*", "vec" },
-		[VECTOR] = { "irq_vectors:*", "vector" },
-		[IPI] = { "ipi:ipi_*", "reason" },
-	};
-	const char *suffix = strrchr(type->name, '_');
+	static const char *const fields[INTERRUPT_CLASSES] = { "irq ?$name", "vec", "vector",
+							       "reason" };
+	struct sched_format format = sched_format_of(type);
+	bool is_entry = format.meaning == MEANS_INTERRUPT_ENTRY;
 
-	if (!suffix || (strcmp(suffix, "_entry") != 0 && strcmp(suffix, "_exit") != 0))
+	if (!is_entry && format.meaning != MEANS_INTERRUPT_EXIT)
 		return;
-	for (unsigned i = 0; i < COUNT_OF(classes); i++) {
-		if (!event_name_matches(classes[i].pattern, type->system, type->name))
-			continue;
-		binding_set(binding, type, classes[i].fields,
-			    strcmp(suffix, "_entry") ? on_exit : on_entry);
-		binding->flags = i;
-		binding->name = pairing_name(pairing, (struct bytes){ (const uint8_t *)type->name,
-								      suffix - type->name });
-	}
+	binding_set(binding, type, fields[format.interrupt], is_entry ? on_entry : on_exit);
+	binding->flags = format.interrupt;
+	binding->name =
+		pairing_name(pairing, (struct bytes){ (const uint8_t *)type->name,
+						      strrchr(type->name, '_') - type->name });
 }
 
 static uint32_t name_of(struct pairing *pairing, const struct binding *binding,
@@ -49,11 +35,11 @@ static uint32_t name_of(struct pairing *pairing, const struct binding *binding,
 	uint64_t id = binding_number(binding, ID, event);
 	const char *name = NULL;
 
-	if (binding->flags == DEVICE && binding->fields[NAME])
+	if (binding->flags == INTERRUPT_DEVICE && binding->fields[NAME])
 		return pairing_name(pairing, field_string(binding->fields[NAME], event));
-	if (binding->flags == SOFTIRQ && id < COUNT_OF(softirq_names))
+	if (binding->flags == INTERRUPT_SOFT && id < COUNT_OF(softirq_names))
 		name = softirq_names[id];
-	else if (binding->flags == IPI)
+	else if (binding->flags == INTERRUPT_IPI)
 		name = map_get(&pairing->trace->strings, id);
 	return name ? pairing_name(pairing, bytes_of(name)) : binding->name;
 }
@@ -81,7 +67,7 @@ void handlers_enter(struct handlers *handlers, struct pairing *pairing,
 {
 	struct handler stale,
 		handler = { event->ts, id_of(binding, event), name_of(pairing, binding, event),
-			    binding->flags == SOFTIRQ };
+			    binding->flags == INTERRUPT_SOFT };
 
 	remove_open(handlers, handler.id, &stale);
 	if (handlers->depth == HANDLER_DEPTH)

@@ -1,4 +1,5 @@
 #include "latency/pairing.h"
+#include "lib/trace/ahead.h"
 
 const struct latency_kind *const latency_kinds[] = {
 	&wakeup_kind,  &wakeup_rt_kind,	 &wakeup_dl_kind,
@@ -201,7 +202,7 @@ static struct binding *first_of_type(struct latency *latency, const struct event
 int latency_take(struct latency *latency, const struct batch *batch, struct error *err)
 {
 	batch_for_each(event, batch) {
-		unsigned serial = event->type->serial;
+		size_t serial = event->type->serial;
 		const struct binding *binding =
 			serial < latency->bindings.len ? latency->bindings.items[serial] : NULL;
 
@@ -228,8 +229,7 @@ int latency_take(struct latency *latency, const struct batch *batch, struct erro
 	}
 	if (batch->len)
 		latency->last_ts = MAX(latency->last_ts, batch->events[batch->len - 1].ts);
-	latency->last_ts =
-		MAX(latency->last_ts, MIN(latency->source->settled, latency->source->hints.to));
+	latency->last_ts = MAX(latency->last_ts, MIN(batch->settled, latency->source->hints.to));
 	return pass_time(latency, latency->last_ts, err);
 }
 
@@ -270,7 +270,7 @@ int latency_read(struct latency *latency, struct source *source, struct error *e
 		source->hints.context = latency;
 	}
 
-	int result = source_each(source, take_batch, latency, err);
+	int result = source_each_ahead(source, take_batch, latency, err);
 
 	source->hints = hints;
 	return result ? -1 : latency_finish(latency, err);

@@ -44,12 +44,29 @@ static struct sched_format switch_format(const struct event_type *type)
 	return format;
 }
 
-static bool is_one_of(const struct event_type *type, const char *first, const char *second,
-		      const char *third)
+static void learn_interrupt(struct sched_format *format, const struct event_type *type)
 {
-	return event_name_matches(first, type->system, type->name) ||
-	       event_name_matches(second, type->system, type->name) ||
-	       event_name_matches(third, type->system, type->name);
+	static const char *const patterns[INTERRUPT_CLASSES] = { "irq:irq_handler_*",
+								 "irq:softirq_*", "irq_vectors:*",
+								 "ipi:ipi_*" };
+	const char *suffix = strrchr(type->name, '_');
+
+	if (!suffix || (strcmp(suffix, "_entry") != 0 && strcmp(suffix, "_exit") != 0))
+		return;
+	for (unsigned i = 0; i < INTERRUPT_CLASSES; i++) {
+		if (!event_name_matches(patterns[i], type->system, type->name))
+			continue;
+		format->interrupt = i;
+		format->meaning =
+			strcmp(suffix, "_entry") ? MEANS_INTERRUPT_EXIT : MEANS_INTERRUPT_ENTRY;
+	}
+}
+
+static bool is_wakeup(const struct event_type *type)
+{
+	return !strcmp(type->full_name, "sched:sched_waking") ||
+	       !strcmp(type->full_name, "sched:sched_wakeup") ||
+	       !strcmp(type->full_name, "sched:sched_wakeup_new");
 }
 
 struct sched_format sched_format_of(const struct event_type *type)
@@ -65,13 +82,9 @@ struct sched_format sched_format_of(const struct event_type *type)
 		format.meaning = MEANS_STACK;
 	else if (!strcmp(type->full_name, "sched:sched_switch"))
 		return switch_format(type);
-	else if (is_one_of(type, "sched:sched_waking", "sched:sched_wakeup",
-			   "sched:sched_wakeup_new"))
+	else if (is_wakeup(type))
 		format.meaning = format.pid && format.comm ? MEANS_WAKEUP : MEANS_NOTHING;
-	else if (is_one_of(type, "irq:irq_handler_entry", "irq:softirq_entry",
-			   "irq_vectors:*_entry"))
-		format.meaning = MEANS_INTERRUPT_ENTRY;
-	else if (is_one_of(type, "irq:irq_handler_exit", "irq:softirq_exit", "irq_vectors:*_exit"))
-		format.meaning = MEANS_INTERRUPT_EXIT;
+	else
+		learn_interrupt(&format, type);
 	return format;
 }

@@ -13,8 +13,17 @@ enum sched_meaning {
 	MEANS_INTERRUPT_EXIT,
 };
 
+enum interrupt_class {
+	INTERRUPT_DEVICE,
+	INTERRUPT_SOFT,
+	INTERRUPT_VECTOR, /* x86's own: the timer, rescheduling and so on */
+	INTERRUPT_IPI,	  /* Arm's */
+	INTERRUPT_CLASSES,
+};
+
 struct sched_format {
 	enum sched_meaning meaning;
+	enum interrupt_class interrupt;
 	const struct field *pid, *comm; /* of the task that is woken or switched to */
 	const struct field *prev_pid, *prev_comm, *prev_state;
 	/* The bits of prev_state, which differ between kernels. */

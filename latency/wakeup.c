@@ -5,12 +5,11 @@
  */
 #include "latency/handlers.h"
 #include "latency/runs.h"
+#include "latency/switches.h"
 
 #define LEGS 6
 #define FLAG_HARDIRQ 0x08
 #define FLAG_SOFTIRQ 0x10
-/* Every kernel marks a preempted task with a bit above these, and a runnable one with none. */
-#define SLEEPING_STATES 0xff
 
 /* A part of a wait, in the queue of one CPU. */
 struct leg {
@@ -49,6 +48,7 @@ struct wakeups {
 	VEC(struct wait *) waiting;
 	VEC(struct cpu_state) cpus;
 	struct times cuts;
+	struct sched_format switches;
 	bool sees_migrations;
 };
 
@@ -61,7 +61,6 @@ enum {
 enum {
 	PREV_PID,
 	PREV_PRIO,
-	PREV_STATE,
 	PREV_COMM,
 	NEXT_PID,
 	NEXT_PRIO,
@@ -402,8 +401,7 @@ static void on_switch(struct pairing *pairing, const struct binding *binding,
 	struct wait *wait = map_get(&wakeups->waits, current->id);
 
 	if (wait && unlikely(wait->stage))
-		leave_cpu(pairing, wait, event,
-			  binding_number(binding, PREV_STATE, event) & SLEEPING_STATES);
+		leave_cpu(pairing, wait, event, switch_letter(&wakeups->switches, event) != 'R');
 	wait = map_get(&wakeups->waits, (uint32_t)binding_number(binding, NEXT_PID, event));
 	if (wait && wait->stage)
 		get_cpu(pairing, wait, event);
@@ -436,12 +434,15 @@ static void on_handler_exit(struct pairing *pairing, const struct binding *bindi
 static void bind(struct pairing *pairing, const struct event_type *type, struct binding *binding)
 {
 	static const char woken[] = "pid prio ?target_cpu ?success $comm";
+	struct wakeups *wakeups = pairing->state;
+	struct sched_format format = sched_format_of(type);
 
-	if (type_is(type, "sched:sched_switch"))
-		binding_set(
-			binding, type,
-			"prev_pid prev_prio prev_state $prev_comm next_pid next_prio $next_comm",
-			on_switch);
+	if (format.meaning == MEANS_SWITCH)
+		wakeups->switches = format;
+	if (format.meaning == MEANS_SWITCH)
+		binding_set(binding, type,
+			    "prev_pid prev_prio $prev_comm next_pid next_prio $next_comm",
+			    on_switch);
 	else if (type_is(type, "sched:sched_waking"))
 		binding_set(binding, type, woken, on_waking);
 	else if (type_is(type, "sched:sched_wakeup"))

@@ -1,7 +1,6 @@
 /* One row per event, with the same columns for every trace. The last holds the fields as JSON. */
 #include "lib/base/digits.h"
 #include "lib/base/escape.h"
-#include "plugins/json_fields.h"
 #include "plugins/lines.h"
 #include "plugins/origins.h"
 
@@ -30,30 +29,6 @@ static void put_task(struct lines *lines, const struct event *event)
 	escape_csv(&lines->out, bytes_of(event->task->comm));
 }
 
-/* JSON has nothing but quotes left to escape. */
-static void put_json_cell(struct buf *out, struct buf *json)
-{
-	const uint64_t ones = 0x0101010101010101;
-	const char *end = memset(buf_reserve(json, 8), 0, 8), *from = json->data;
-	char *at = buf_reserve(out, 2 * json->len + 16);
-
-	*at++ = '"';
-	/* A word at a time, up to its first quote. */
-	while (from < end) {
-		uint64_t others = load_le(from, 8) ^ '"' * ones;
-		uint64_t quotes = (others - ones) & ~others & 0x80 * ones;
-		size_t len = quotes ? __builtin_ctzll(quotes) / 8 + 1 : 8;
-
-		memcpy(at, from, 8);
-		at[len] = '"';
-		at += len + (quotes != 0);
-		from += len;
-	}
-	at -= from - end;
-	*at++ = '"';
-	buf_commit(out, at);
-}
-
 static void put_column(struct lines *lines, const struct event *event, const char *name)
 {
 	const struct field *field = event_type_field(event->type, name);
@@ -64,31 +39,31 @@ static void put_column(struct lines *lines, const struct event *event, const cha
 	if (field->kind == FIELD_STRING) {
 		escape_csv(&lines->out, field_string(field, event));
 	} else if (field->kind == FIELD_NUMBER && !field->is_kernel_string) {
-		json_put_field(&lines->out, field, event);
+		json_put_field(&lines->json, &lines->out, field, event);
 	} else {
-		lines->scratch.len = 0;
-		json_put_field(&lines->scratch, field, event);
-		put_json_cell(&lines->out, &lines->scratch);
+		buf_putc(&lines->out, '"');
+		json_put_field(&lines->json, &lines->out, field, event);
+		buf_putc(&lines->out, '"');
 	}
 }
 
 static void put_body(struct lines *lines, const struct event *event)
 {
-	buf_putc(&lines->out, ',');
-	buf_puts(&lines->out, event->type->full_name);
+	struct buf *out = &lines->out;
+
+	buf_putc(out, ',');
+	buf_puts(out, event->type->full_name);
 	vec_for_each(name, &lines->options->columns)
 		put_column(lines, event, *name);
-	buf_putc(&lines->out, ',');
-	lines->scratch.len = 0;
+	buf_puts(out, ",\"");
 	if (event_is_gap(event)) {
-		buf_putc(&lines->scratch, '{');
-		json_put_gap(&lines->scratch, event);
-		buf_putc(&lines->scratch, '}');
+		buf_putc(out, '{');
+		json_put_gap(&lines->json, out, event);
+		buf_putc(out, '}');
 	} else {
-		json_put_fields(&lines->scratch, event);
+		json_put_fields(&lines->json, out, event);
 	}
-	put_json_cell(&lines->out, &lines->scratch);
-	buf_putc(&lines->out, '\n');
+	buf_puts(out, "\"\n");
 }
 
 static void put_batch(struct lines *lines, const struct batch *batch)
@@ -97,6 +72,7 @@ static void put_batch(struct lines *lines, const struct batch *batch)
 	struct wall_digits wall = { 0 };
 	struct buf *out = &lines->out;
 
+	lines->json.in_csv = true;
 	batch_for_each(event, batch) {
 		buf_put_unsigned(out, event->ts);
 		buf_putc(out, ',');

@@ -1,10 +1,9 @@
 /* A flame graph of time in calls, of time off the CPUs, or of the stacks of events. */
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "lib/base/units.h"
 #include "plugins/flame_sources.h"
-#include "plugins/ranking.h"
+#include "plugins/flame_stacks.h"
 
 #define DEFAULT_TOP 20
 
@@ -108,50 +107,6 @@ static int check_trace(const struct flame_sources *sources, enum flame_kind kind
 	return result ? -1 : 0;
 }
 
-static void put_stacks(struct buf *out, const struct flame_tree *tree,
-		       const struct view_request *request, json_t *result)
-{
-	const char *key = tree->counts_ns ? "ns" : "count";
-	const struct table_column columns[] = {
-		{ key, tree->counts_ns ? "TIME" : "COUNT",
-		  tree->counts_ns ? CELL_DURATION : CELL_COUNT },
-		{ "task", "TASK", CELL_TEXT },
-		{ "frame", "INNERMOST FRAME", CELL_TEXT },
-		{ "stack", NULL, CELL_TEXT },
-		{ 0 },
-	};
-	size_t usual = request->format == FORMAT_TEXT ? DEFAULT_TOP : SIZE_MAX;
-	struct ranking ranking = { 0 };
-	struct buf path = { 0 };
-
-	for (uint32_t node = 0; node < tree->nodes.len; node++) {
-		uint64_t self = tree->nodes.items[node].self;
-
-		if (!self)
-			continue;
-		path.len = 0;
-		flame_put_path(&path, tree, node);
-		ranking_add(&ranking, (double)self,
-			    json_pack("{soss%soss}", key, json_count(self), "task",
-				      buf_string(&path), strcspn(buf_string(&path), ";"), "frame",
-				      json_text(flame_node_name(tree, node)), "stack",
-				      buf_string(&path)));
-	}
-
-	json_t *rows = ranking_take(&ranking, request->top ? request->top : usual);
-
-	json_object_set_new(result, "stacks", rows);
-	for (size_t i = 0; request->format == FORMAT_FOLDED && i < json_array_size(rows); i++)
-		buf_printf(out, "%s %" PRIu64 "\n",
-			   json_string_value(json_object_get(json_array_get(rows, i), "stack")),
-			   json_amount(json_array_get(rows, i), key));
-	if (request->format == FORMAT_JSON)
-		json_put_line(out, json_incref(result));
-	else if (request->format != FORMAT_FOLDED)
-		section_put(out, NULL, columns, rows, request->format);
-	buf_free(&path);
-}
-
 static void put_picture(struct buf *out, const struct flame_tree *tree, enum flame_kind kind,
 			const struct loss *loss)
 {
@@ -181,7 +136,9 @@ static int write_result(const struct flame_sources *sources, enum flame_kind kin
 	const struct flame_tree *tree = &sources->trees[kind];
 	json_t *notes = kind == FLAME_OFFCPU ? absences_notes(&sources->absences) : json_array();
 	json_t *result = json_pack("{ssso}", "kind", names[kind], "notes", notes);
+	size_t limit = request->top ? request->top : format == FORMAT_TEXT ? DEFAULT_TOP : SIZE_MAX;
 	struct buf out = { 0 };
+	int failed = 0;
 
 	if (kind != FLAME_OFFCPU)
 		notes_add_loss(notes, loss, "what they cut is left out");
@@ -191,13 +148,13 @@ static int write_result(const struct flame_sources *sources, enum flame_kind kin
 	result_set_loss(result, loss);
 	if (format == FORMAT_SVG)
 		put_picture(&out, tree, kind, loss);
+	else if (format == FORMAT_FOLDED)
+		failed = flame_write_folded(tree, limit, err);
 	else
-		put_stacks(&out, tree, request, result);
+		flame_put_stacks(&out, tree, limit, format, result);
 	notes_put(&out, notes, format);
 	json_decref(result);
-
-	int failed = result_flush(&out, err);
-
+	failed = failed ? failed : result_flush(&out, err);
 	buf_free(&out);
 	return failed;
 }

@@ -1,7 +1,6 @@
 /* One JSON object per event. */
 #include "lib/base/digits.h"
 #include "lib/base/escape.h"
-#include "plugins/json_fields.h"
 #include "plugins/lines.h"
 #include "plugins/origins.h"
 
@@ -31,7 +30,7 @@ static void put_body(struct lines *lines, const struct event *event)
 	buf_puts(&lines->out, ",\"event\":\"");
 	buf_puts(&lines->out, event->type->full_name);
 	buf_puts(&lines->out, "\",\"fields\":");
-	json_put_fields(&lines->out, event);
+	json_put_fields(&lines->json, &lines->out, event);
 	buf_puts(&lines->out, "}\n");
 }
 
@@ -61,7 +60,7 @@ static void put_batch(struct lines *lines, const struct batch *batch)
 		buf_put_unsigned(out, event->cpu);
 		if (unlikely(event_is_gap(event))) {
 			buf_puts(out, ",\"event\":\"gap\",");
-			json_put_gap(out, event);
+			json_put_gap(&lines->json, out, event);
 			buf_puts(out, "}\n");
 			continue;
 		}

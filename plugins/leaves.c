@@ -53,8 +53,7 @@ static struct last_entry *lane_of(struct leaves *leaves, const struct event *eve
 
 	size_t lane = event->cpu * source->traces.len + trace;
 
-	return likely(lane < leaves->lanes.len) ? &leaves->lanes.items[lane]
-						: vec_at(&leaves->lanes, lane);
+	return vec_at(&leaves->lanes, lane);
 }
 
 static void decide(struct leaves *leaves, struct last_entry *last)
@@ -94,8 +93,7 @@ static void read_one(struct leaves *leaves)
 		leaves->spare.len ? leaves->spare.items[--leaves->spare.len] : leafy_batch_new();
 	struct batch *batch = leafy->batch;
 
-	batch_clear(batch);
-	leaves->more = leaves->source->read(leaves->source, batch, &leaves->failure);
+	leaves->more = source_read(leaves->source, batch, &leaves->failure);
 	if (leaves->more <= 0) {
 		vec_push(&leaves->spare, leafy);
 		return;

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 
 #include "lib/base/io.h"
+#include "lib/base/threads.h"
 #include "lib/trace/print/print.h"
 
 /* Reading and writing take turns, so more threads than this only wait. */
@@ -117,6 +117,7 @@ static void *work(void *context)
 	vec_free(&lines->type_text);
 	buf_free(&lines->out);
 	buf_free(&lines->scratch);
+	json_writer_free(&lines->json);
 	printer_free(lines->printer);
 	vec_free(&lines->graph_layouts);
 	function_names_free(&lines->functions);
@@ -149,7 +150,6 @@ int lines_write_format(struct source *source, const struct output_options *optio
 		.turn_changed = PTHREAD_COND_INITIALIZER,
 		.err = err,
 	};
-	cpu_set_t cpus;
 
 	if (check_time_style(source, options->time, err))
 		return -1;
@@ -157,9 +157,7 @@ int lines_write_format(struct source *source, const struct output_options *optio
 		return fail_errno(err, "cannot write the output");
 	fcntl(options->fd, F_SETPIPE_SZ, PIPE_SIZE);
 	if (!source->streaming)
-		shared.spare_threads = sched_getaffinity(0, sizeof(cpus), &cpus)
-					       ? THREAD_LIMIT - 1
-					       : MIN(CPU_COUNT(&cpus), THREAD_LIMIT) - 1;
+		shared.spare_threads = MIN(usable_cpus(), THREAD_LIMIT) - 1;
 	if (format->finds_leaves)
 		shared.leaves = leaves_new(source);
 	work(&shared);

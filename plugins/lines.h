@@ -3,6 +3,7 @@
 
 #include "lib/trace/frames.h"
 #include "lib/trace/function_names.h"
+#include "plugins/json_fields.h"
 #include "plugins/leaves.h"
 #include "plugins/output.h"
 
@@ -23,6 +24,7 @@ struct lines {
 	struct buf out;
 	struct printer *printer;
 	struct buf scratch;
+	struct json_writer json;
 	VEC(struct buf) type_text; /* by serial, for the format's own use; kept between batches */
 	const void *context;	   /* the format's */
 	const struct leafy_batch *leafy; /* the batch's leaves, if the format finds them */
@@ -89,12 +91,10 @@ lines_put_once(struct lines *lines, const void *key, const struct event *event,
 	size_t start = lines->out.len;
 
 	if (memo->key == key) {
-		char *to = buf_reserve(&lines->out, memo->len + 32);
-		const char *from = lines->out.data + memo->start;
+		char *to = buf_reserve(&lines->out, memo->len + COPY_STEP);
 
-		for (size_t at = 0; at < memo->len; at += 32)
-			memmove(to + at, from + at, 32);
-		lines->out.len += memo->len;
+		buf_commit(&lines->out,
+			   copy_in_steps(to, lines->out.data + memo->start, memo->len));
 		return;
 	}
 	put(lines, event);

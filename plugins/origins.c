@@ -17,7 +17,7 @@ void origins_init(struct origins *origins, const struct source *source,
 
 		put(text, origins, *label ? label : trace_meta(*trace, "host"),
 		    trace_meta(*trace, "instance"));
-		buf_reserve(text, ORIGIN_STEP);
+		buf_reserve(text, COPY_STEP);
 	}
 }
 

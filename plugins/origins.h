@@ -4,9 +4,6 @@
 #include "lib/base/digits.h"
 #include "plugins/output.h"
 
-/* A text is copied in steps of this size, which needs no call, so it has room after it. */
-#define ORIGIN_STEP 32
-
 struct origins {
 	bool with_host; /* and the wall time */
 	bool with_instance;
@@ -26,14 +23,8 @@ static inline void origins_put(const struct origins *origins, struct buf *out,
 {
 	const struct buf *text = map_get(&origins->texts, (uintptr_t)event->type->trace);
 
-	if (!text)
-		return;
-
-	char *to = buf_reserve(out, text->len + ORIGIN_STEP);
-
-	for (size_t at = 0; at < text->len; at += ORIGIN_STEP)
-		memcpy(to + at, text->data + at, ORIGIN_STEP);
-	out->len += text->len;
+	if (text)
+		buf_put_padded(out, text->data, text->len);
 }
 
 /* All but the last eight digits of a wall time change seldom. All zeroes is none yet. */

@@ -2,6 +2,7 @@
  */
 #include "latency/calls.h"
 #include "lib/base/units.h"
+#include "lib/trace/ahead.h"
 #include "lib/trace/family.h"
 #include "lib/trace/loss.h"
 #include "plugins/view.h"
@@ -111,8 +112,7 @@ static int plan(void *settings, const struct view_request *request, struct captu
 
 static struct tally *tally_of(struct profile *profile, uint32_t function)
 {
-	struct tally *tally = function < profile->tallies.len ? &profile->tallies.items[function]
-							      : vec_at(&profile->tallies, function);
+	struct tally *tally = vec_at(&profile->tallies, function);
 
 	if (unlikely(!tally->judged)) {
 		const char *name = function_name(&profile->calls.names, function);
@@ -381,7 +381,7 @@ static int run(void *settings, const struct view_request *request, struct source
 	function_patterns_add(&profile.roots, &profile.options->functions.roots);
 	family_init(&profile.family, &request->scope->pids, !request->scope->no_children, trace);
 
-	int result = source_each(source, take_batch, &profile, err);
+	int result = source_each_ahead(source, take_batch, &profile, err);
 
 	calls_finish(&profile.calls);
 	if (!result)

@@ -120,14 +120,14 @@ static void put_time_difference(struct lines *lines, const struct event *event, 
 
 static inline void put_event_name(struct lines *lines, const struct event_type *type)
 {
-	struct buf *name = type->serial < lines->type_text.len
-				   ? &lines->type_text.items[type->serial]
-				   : vec_at(&lines->type_text, type->serial);
+	struct buf *name = vec_at(&lines->type_text, type->serial);
 
-	if (unlikely(!name->len))
+	if (unlikely(!name->len)) {
 		buf_printf(name, "%s %s: %*s", lines->options->time_differences ? "" : ":",
 			   type->name, (int)(NAME_WIDTH - MIN(strlen(type->name), NAME_WIDTH)), "");
-	buf_put(&lines->out, name->data, name->len);
+		buf_reserve(name, COPY_STEP);
+	}
+	buf_put_padded(&lines->out, name->data, name->len);
 }
 
 static inline bool try_own_body(struct lines *lines, const struct event *event)

@@ -55,6 +55,28 @@ static inline void buf_fill(struct buf *buf, char c, size_t count)
 	buf->len += count;
 }
 
+#define COPY_STEP 32
+
+/* A short copy without a call. It reads and writes up to COPY_STEP bytes too many. */
+static inline char *copy_in_steps(void *to, const void *from, size_t len)
+{
+	size_t at = 0;
+
+	do {
+		char step[COPY_STEP];
+
+		memcpy(step, (const char *)from + at, COPY_STEP);
+		memcpy((char *)to + at, step, COPY_STEP);
+	} while ((at += COPY_STEP) < len);
+	return (char *)to + len;
+}
+
+/* As buf_put, from where COPY_STEP more bytes can be read. */
+static inline void buf_put_padded(struct buf *buf, const void *data, size_t len)
+{
+	buf_commit(buf, copy_in_steps(buf_reserve(buf, len + COPY_STEP), data, len));
+}
+
 static inline struct bytes buf_bytes(const struct buf *buf)
 {
 	return (struct bytes){ (const uint8_t *)buf->data, buf->len };

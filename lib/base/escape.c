@@ -5,6 +5,7 @@
 enum target {
 	TERMINAL,
 	JSON,
+	JSON_IN_CSV,
 	CSV,
 	XML,
 	UTF8,
@@ -39,6 +40,11 @@ static bool is_control(uint32_t code)
 	       (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
+static inline bool is_json(enum target target)
+{
+	return target == JSON || target == JSON_IN_CSV;
+}
+
 static inline const char *replacement(uint32_t code, enum target target)
 {
 	switch (target == UTF8 ? 0 : code) {
@@ -49,12 +55,13 @@ static inline const char *replacement(uint32_t code, enum target target)
 	case '\r':
 		return "\\r";
 	case '\\':
-		return target == JSON ? "\\\\" : NULL;
+		return is_json(target) ? "\\\\" : NULL;
 	case '"':
-		return target == JSON  ? "\\\""
-		       : target == CSV ? "\"\""
-		       : target == XML ? "&quot;"
-				       : NULL;
+		return target == JSON	       ? "\\\""
+		       : target == JSON_IN_CSV ? "\\\"\""
+		       : target == CSV	       ? "\"\""
+		       : target == XML	       ? "&quot;"
+					       : NULL;
 	case '\'':
 		return target == XML ? "&#39;" : NULL;
 	case '&':
@@ -93,10 +100,10 @@ static inline __attribute__((always_inline)) void escape(struct buf *buf, struct
 			out = stpcpy(out, known);
 		} else if (len && (target == UTF8 || !is_control(code))) {
 			out = mempcpy(out, text.data + i, len);
-		} else if (len && target == JSON) {
+		} else if (len && is_json(target)) {
 			out = digits_hex(stpcpy(out, "\\u"), code, 4);
 		} else {
-			out = digits_hex(stpcpy(out, target == JSON ? "\\\\x" : "\\x"),
+			out = digits_hex(stpcpy(out, is_json(target) ? "\\\\x" : "\\x"),
 					 text.data[i], 2);
 			len = 1;
 		}
@@ -115,6 +122,13 @@ void escape_json(struct buf *out, struct bytes text)
 	buf_putc(out, '"');
 	escape(out, text, JSON);
 	buf_putc(out, '"');
+}
+
+void escape_json_in_csv(struct buf *out, struct bytes text)
+{
+	buf_puts(out, "\"\"");
+	escape(out, text, JSON_IN_CSV);
+	buf_puts(out, "\"\"");
 }
 
 void escape_csv(struct buf *out, struct bytes text)

@@ -7,6 +7,8 @@
 void escape_terminal(struct buf *out, struct bytes text);
 /* A JSON string with its quotes. Bytes that are not UTF-8 become the four characters \xNN. */
 void escape_json(struct buf *out, struct bytes text);
+/* The same as part of a quoted CSV cell, where each quote is written twice. */
+void escape_json_in_csv(struct buf *out, struct bytes text);
 /* A CSV cell, escaped as for a terminal, that a spreadsheet will not take for a formula. */
 void escape_csv(struct buf *out, struct bytes text);
 /* XML content or an attribute's value, escaped as for a terminal. */

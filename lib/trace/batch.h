@@ -13,7 +13,8 @@
 struct batch {
 	size_t len;
 	size_t used;
-	uint64_t serial; /* differs after each batch_clear, and between batches */
+	uint64_t serial;  /* differs after each batch_clear, and between batches */
+	uint64_t settled; /* the source's, when source_read had filled it */
 	struct event events[BATCH_EVENTS];
 	_Alignas(8) uint8_t store[BATCH_BYTES + 2 * RECORD_SIZE_LIMIT];
 };

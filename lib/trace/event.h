@@ -45,7 +45,14 @@ static inline bool event_is_gap(const struct event *event)
 /* A FIELD_NUMBER, sign-extended if it is signed. */
 static inline uint64_t field_number(const struct field *field, const struct event *event)
 {
-	uint64_t value = load_number(event->data + field->offset, field->size, field->swap);
+	const uint8_t *at = event->data + field->offset;
+
+	if (likely(field->reading == READ_INT))
+		return (uint64_t)(int32_t)load_number(at, 4, false);
+	if (likely(field->reading == READ_LONG))
+		return load_number(at, 8, false);
+
+	uint64_t value = load_number(at, field->size, field->swap);
 
 	return field->is_signed ? (uint64_t)sign_extend(value, field->size) : value;
 }

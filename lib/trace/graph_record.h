@@ -43,7 +43,10 @@ static inline const struct graph_layout *graph_layout_of(struct graph_layouts *l
 
 static inline uint64_t graph_unsigned(const struct field *field, const struct event *event)
 {
-	return load_number(event->data + field->offset, field->size, field->swap);
+	const uint8_t *at = event->data + field->offset;
+
+	return likely(field->reading == READ_LONG) ? load_number(at, 8, false)
+						   : load_number(at, field->size, field->swap);
 }
 
 static inline uint64_t graph_address(const struct graph_layout *layout, const struct event *event)
@@ -53,7 +56,7 @@ static inline uint64_t graph_address(const struct graph_layout *layout, const st
 
 static inline unsigned graph_depth(const struct graph_layout *layout, const struct event *event)
 {
-	int32_t depth = (int32_t)graph_unsigned(layout->depth, event);
+	int32_t depth = (int32_t)field_number(layout->depth, event);
 
 	return CLAMP(depth, 0, GRAPH_DEPTH_LIMIT - 1);
 }

@@ -80,15 +80,23 @@ void source_close(struct source *source)
 		source->close(source);
 }
 
-int source_each(struct source *source,
-		int (*take)(void *context, const struct batch *batch, struct error *err),
-		void *context, struct error *err)
+int source_read(struct source *source, struct batch *batch, struct error *err)
+{
+	batch_clear(batch);
+
+	int more = source->read(source, batch, err);
+
+	batch->settled = source->settled;
+	return more;
+}
+
+int source_each(struct source *source, take_batch_fn *take, void *context, struct error *err)
 {
 	struct batch *batch = batch_new();
 	int more;
 
-	while ((more = source->read(source, batch, err)) > 0 && !(more = take(context, batch, err)))
-		batch_clear(batch);
+	while ((more = source_read(source, batch, err)) > 0 && !(more = take(context, batch, err)))
+		continue;
 	free(batch);
 	return more;
 }

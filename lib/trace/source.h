@@ -49,10 +49,13 @@ struct source *source_open_fd(int fd, const char *name, const struct source_opti
 			      struct error *err);
 void source_close(struct source *source);
 
+/* Empties the batch, reads into it, and sets its settled. Returns what read does. */
+int source_read(struct source *source, struct batch *batch, struct error *err);
+
+typedef int take_batch_fn(void *context, const struct batch *batch, struct error *err);
+
 /* Calls take with each batch, empty ones too, until the end or a failure. */
-int source_each(struct source *source,
-		int (*take)(void *context, const struct batch *batch, struct error *err),
-		void *context, struct error *err);
+int source_each(struct source *source, take_batch_fn *take, void *context, struct error *err);
 
 /* For a source that wraps another and began as a copy of it: reads, and keeps the copy current. */
 int source_read_through(struct source *outer, struct source *inner, struct batch *batch,

@@ -18,6 +18,7 @@
 #define FUNC FIELD("unsigned long func", 8, 8)
 #define TIMES(call, back) FIELD("u64 calltime", call, 8) FIELD("u64 rettime", back, 8)
 #define HARD_IRQ 8
+#define PRINT_FORMAT "\"%s\", __print_flags(REC->prev_state, \"|\", { 16, \"X\" }, { 32, \"Z\" })"
 #define FIRST_ADDRESS 0x1000
 
 enum {
@@ -56,8 +57,8 @@ struct script {
 static void declare(struct trace *trace, const char *system, const char *name, int id,
 		    const char *fields)
 {
-	char *text = mem_printf("name: %s\nID: %d\n%s%s\nprint fmt: \"\"\n", name, id,
-				trace_common_fields, fields);
+	char *text = mem_printf("name: %s\nID: %d\n%s%s\nprint fmt: %s\n", name, id,
+				trace_common_fields, fields, id == SWITCH ? PRINT_FORMAT : "\"\"");
 	struct error err;
 
 	assert_non_null(trace_declare(trace, system, bytes_of(text), &err));
@@ -119,7 +120,8 @@ static void open_script(struct script *script, const struct step *steps, size_t 
 	declare(trace, "ftrace", "funcgraph_exit", EXIT, layouts[layout][1]);
 	declare(trace, "sched", "sched_switch", SWITCH,
 		FIELD("int prev_pid", 8, 4) FIELD("int next_pid", 12, 4)
-			FIELD("long prev_state", 16, 8));
+			FIELD("long prev_state", 16, 8) FIELD("char prev_comm[8]", 24, 8)
+				FIELD("char next_comm[8]", 32, 8));
 	for (size_t i = 0; i < 26; i++)
 		symbols_add(&trace->symbols, FIRST_ADDRESS + 16 * i, 16, 0,
 			    bytes_of((char[]){ (char)('a' + i), 0 }), bytes_of(""));

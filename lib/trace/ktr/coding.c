@@ -9,10 +9,10 @@
 #define EACH_256(item) EACH_64(item, 0), EACH_64(item, 64), EACH_64(item, 128), EACH_64(item, 192)
 
 #define SPARE_BITS(token) (((token) | ((token) < 8) * 8) / 8 - 1)
-#define STEP_CODE(token)                                                          \
-	{                                                                         \
-		(uint64_t)((token)-8 * SPARE_BITS(token)) << SPARE_BITS(token),   \
-			(1U << SPARE_BITS(token)) - 1, SPARE_BITS(token)          \
+#define STEP_CODE(token)                                                        \
+	{                                                                       \
+		(uint64_t)((token)-8 * SPARE_BITS(token)) << SPARE_BITS(token), \
+			(1U << SPARE_BITS(token)) - 1, SPARE_BITS(token)        \
 	}
 
 const struct step_code step_codes[256] = { EACH_256(STEP_CODE) };

@@ -125,10 +125,11 @@ static bool read_column(struct decoder *decoder, struct group *group, struct wir
 	    __builtin_popcount(code.size) != 1 || code.anchor >= ANCHOR_COUNT || code.shift >= 64 ||
 	    code.offset < RECORD_HEADER_SIZE)
 		return false;
-	vec_push(&decoder->columns, (struct column){ .code = code,
-						     .bits = take_bits(in, bits),
-						     .mask = size_mask(code.size),
-.guess_in_cache = code.caches_errors ? 0 : UINT64_MAX });
+	vec_push(&decoder->columns,
+		 (struct column){ .code = code,
+				  .bits = take_bits(in, bits),
+				  .mask = size_mask(code.size),
+				  .guess_in_cache = code.caches_errors ? 0 : UINT64_MAX });
 	group->least_size = MAX(group->least_size, (uint32_t)code.offset + code.size);
 	return true;
 }
@@ -371,13 +372,9 @@ static inline const struct chunk_task *task_at(struct decoder *decoder, struct c
 static inline uint8_t *copy_shape(const struct shape *shape, uint32_t pid, struct batch *batch,
 				  bool swap)
 {
-	const uint8_t *bytes = shape->bytes;
-	size_t size = shape->size;
-	uint8_t *record = batch_alloc(batch, size);
+	uint8_t *record = batch_alloc(batch, shape->size);
 
-	memcpy(record, bytes, 32);
-	for (size_t at = 32; at < size; at += 32)
-		memcpy(record + at, bytes + at, 32);
+	copy_in_steps(record, shape->bytes, shape->size);
 	store_number(record + RECORD_PID_AT, 4, swap, pid);
 	return record;
 }
@@ -431,7 +428,8 @@ emit_rows(struct decoder *decoder, struct batch *batch, uint64_t limit, bool swa
 				break;
 			}
 		}
-		*event++ = (struct event){ ts, shape->type, task->copy, data, shape->size, decoder->cpu };
+		*event++ = (struct event){ ts,	 shape->type, task->copy,
+					   data, shape->size, decoder->cpu };
 	}
 
 	size_t added = event - batch->events - batch->len;

@@ -186,7 +186,8 @@ static void step(struct reader *reader, struct batch *batch, uint64_t limit)
 	if (likely(lane->state == DECODING)) {
 		lane->next_ts = decoder_next_ts(lane->decoder);
 	} else if (lane->state == BROKEN) {
-		lane->next_ts = MAX(lane->next_ts, batch->len ? batch->events[batch->len - 1].ts : 0);
+		lane->next_ts =
+			MAX(lane->next_ts, batch->len ? batch->events[batch->len - 1].ts : 0);
 	} else if (lane->first) {
 		lane->next_ts = lane->first->summary.first_ts;
 	} else {

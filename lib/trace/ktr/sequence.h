@@ -23,7 +23,7 @@ struct sequence {
 	/* Set these between sequence_reset and the first read. */
 	uint64_t time_unit;
 	struct wire shape_tokens, task_tokens; /* BLOCK_OVERRUN bytes after each can be read */
-	const uint8_t *step_token; /* one for each record */
+	const uint8_t *step_token;	       /* one for each record */
 	struct bit_reader step_bits;
 	uint32_t task_count;	      /* at least one */
 	VEC(struct shape_link) links; /* at least one */
