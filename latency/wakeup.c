@@ -3,54 +3,10 @@
  * one: sched_wakeup may come only once the target CPU has taken an interrupt, and so hides the time
  * for which that CPU was asleep or had interrupts off.
  */
-#include "latency/handlers.h"
-#include "latency/runs.h"
-#include "latency/switches.h"
+#include "latency/waits.h"
 
-#define LEGS 6
 #define FLAG_HARDIRQ 0x08
 #define FLAG_SOFTIRQ 0x10
-
-/* A part of a wait, in the queue of one CPU. */
-struct leg {
-	uint64_t since;
-	unsigned cpu;
-};
-
-enum stage {
-	NOT_WAITING,
-	WAKING, /* its CPU is not chosen yet */
-	QUEUED,
-	RUNNING, /* the wait is over, but it is not known yet whether -p means this task */
-};
-
-struct wait {
-	uint64_t start, end;
-	struct task task, waker;
-	struct runner waker_context;
-	unsigned waker_cpu;
-	int prio;
-	enum stage stage;
-	bool has_waker, is_new, has_run;
-	size_t place; /* in wakeups->waiting */
-	unsigned leg_count;
-	struct leg legs[LEGS];
-};
-
-struct cpu_state {
-	struct runner current;
-	struct handlers handlers;
-	struct runs runs;
-};
-
-struct wakeups {
-	struct map waits; /* by pid */
-	VEC(struct wait *) waiting;
-	VEC(struct cpu_state) cpus;
-	struct times cuts;
-	struct sched_format switches;
-	bool sees_migrations;
-};
 
 enum {
 	PID,
@@ -70,41 +26,6 @@ enum {
 	WOKEN_COMM = SUCCESS + 1
 };
 
-static int compare_times(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-/* A task that is still waking can land on any CPU, and its whole wait is then counted there. */
-static void compact(struct wakeups *wakeups, unsigned cpu)
-{
-	wakeups->cuts.len = 0;
-	vec_for_each(each, &wakeups->waiting) {
-		const struct wait *wait = *each;
-
-		for (unsigned i = 0; i < wait->leg_count; i++)
-			if (wait->legs[i].cpu == cpu || i + 1 == wait->leg_count ||
-			    (i && wait->legs[i - 1].cpu == cpu))
-				vec_push(&wakeups->cuts, wait->legs[i].since);
-		if (wait->stage == RUNNING)
-			vec_push(&wakeups->cuts, wait->end);
-	}
-	vec_sort(&wakeups->cuts, compare_times);
-	runs_compact(&wakeups->cpus.items[cpu].runs, &wakeups->cuts);
-}
-
-static inline struct runner running_now(const struct cpu_state *cpu)
-{
-	if (!cpu->handlers.depth)
-		return cpu->current;
-
-	const struct handler *handler = &cpu->handlers.open[cpu->handlers.depth - 1];
-
-	return (struct runner){ .id = handler->name,
-				.prio = PRIO_UNKNOWN,
-				.kind = handler->is_soft ? RUNNER_SOFTIRQ : RUNNER_IRQ };
-}
-
 static inline void end_run(struct wakeups *wakeups, struct cpu_state *cpu,
 			   const struct event *event)
 {
@@ -114,7 +35,7 @@ static inline void end_run(struct wakeups *wakeups, struct cpu_state *cpu,
 		return;
 	}
 	if (unlikely(runs_want_compacting(&cpu->runs)))
-		compact(wakeups, event->cpu);
+		waits_compact(wakeups, event->cpu);
 	vec_push(&cpu->runs.list, (struct run){ event->ts, running_now(cpu) });
 }
 
@@ -159,50 +80,6 @@ static void stop_waiting(struct wakeups *wakeups, struct wait *wait)
 	wait->stage = NOT_WAITING;
 }
 
-static json_t *waker_json(const struct pairing *pairing, const struct wait *wait)
-{
-	const struct runner *context = &wait->waker_context;
-	json_t *waker = json_object();
-
-	card_set_task(waker, &wait->waker);
-	json_object_set_new(waker, "cpu", json_integer(wait->waker_cpu));
-	json_object_set_new(waker, "context",
-			    json_string(context->kind == RUNNER_IRQ	  ? "irq"
-					: context->kind == RUNNER_SOFTIRQ ? "softirq"
-									  : "task"));
-	if (context->id)
-		json_object_set_new(waker, "handler", pairing_name_json(pairing, context->id));
-	return waker;
-}
-
-static void explain(struct pairing *pairing, const struct wait *wait, json_t *card)
-{
-	struct wakeups *wakeups = pairing->state;
-	/* A recording of some tasks lacks the switches between the others. */
-	bool narrowed = json_is_false(json_object_get(pairing->trace->meta, "whole_machine"));
-	static const struct runs nothing;
-	struct shares shares = { 0 };
-	json_t *cpus = json_array();
-
-	runs_share(&nothing, wait->start, narrowed ? wait->end : wait->legs[0].since, NULL,
-		   &shares);
-	for (unsigned i = 0; i < wait->leg_count; i++) {
-		const struct cpu_state *cpu = vec_at(&wakeups->cpus, wait->legs[i].cpu);
-		struct runner current = running_now(cpu);
-
-		if (!narrowed)
-			runs_share(&cpu->runs, wait->legs[i].since,
-				   i + 1 < wait->leg_count ? wait->legs[i + 1].since : wait->end,
-				   &current, &shares);
-		json_array_append_new(cpus, json_integer(wait->legs[i].cpu));
-	}
-	json_object_set_new(card, "new_task", json_boolean(wait->is_new));
-	json_object_set_new(card, "waker",
-			    wait->has_waker ? waker_json(pairing, wait) : json_null());
-	json_object_set_new(card, "waited_on", cpus);
-	json_object_set_new(card, "ran_instead", shares_json(pairing, &shares));
-}
-
 static inline bool is_of_kind(const struct pairing *pairing, const struct wait *wait)
 {
 	const struct latency_kind *kind = pairing->latency->options.kind;
@@ -222,7 +99,7 @@ static inline void hand_in(struct pairing *pairing, struct wait *wait,
 	json_t *card = is_of_kind(pairing, wait) ? add(pairing, &sample) : NULL;
 
 	if (unlikely(card))
-		explain(pairing, wait, card);
+		wait_explain(pairing, wait, card);
 	stop_waiting(pairing->state, wait);
 }
 
