@@ -143,7 +143,7 @@ static void on_begin(struct pairing *pairing, const struct binding *binding,
 		return;
 	if (wait && !pairing_is_sound(pairing, wait->start))
 		pairing_drop(pairing, event->task->pid);
-	waiter->depth = wait ? wait - waiter->open : waiter->depth % NESTING;
+	waiter->depth = wait ? (size_t)(wait - waiter->open) : waiter->depth % NESTING;
 	wait = &waiter->open[waiter->depth++];
 	wait->start = event->ts;
 	wait->address = address;

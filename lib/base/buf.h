@@ -87,6 +87,12 @@ static inline struct bytes bytes_of(const char *text)
 	return (struct bytes){ (const uint8_t *)text, strlen(text) };
 }
 
+static inline struct bytes bytes_without_newline(struct bytes text)
+{
+	text.len -= text.len && text.data[text.len - 1] == '\n';
+	return text;
+}
+
 PRINTF_LIKE(2) void buf_printf(struct buf *buf, const char *format, ...);
 /* The contents with a NUL after them, valid until the next change. */
 NEVER_NULL char *buf_string(struct buf *buf);
