@@ -4,15 +4,54 @@ load helpers
 
 MS=1000000
 
-@test "sched finds 20 sleeps of 50 ms and a spin of 500 ms, as /proc/PID/schedstat does" {
-	ktrace sched -F --json -- "$WORKLOADS/blocker" napper >result.json 2>err
-	read -r pid ran _ slices < <(grep -E '^[0-9]+ [0-9]+ [0-9]+ [0-9]+$' err)
-	of() { jq ".tasks[] | select(.pid == $pid) | $1" result.json; }
-	equal "$(jq '.tasks | length' result.json)" 1
-	equal "$(of '.run_ns + .wait_ns + .sleep_ns + .blocked_ns')" "$(of .life_ns)"
-	between "$(of .sleep_ns)" $((900 * MS)) $((4000 * MS))
-	between "$(of .run_ns)" $((ran * 8 / 10)) $((ran * 2))
-	between "$(of .switches)" $((slices - 10)) $((slices + 30))
+is_in_state() {
+	grep -q "^State:.$2" "/proc/$1/status"
+}
+
+# The kernel counts from a task's fork to its last switch. So the counters are read while it is
+# stopped and again when it is a zombie, and the trace covers all that lies between.
+trace_napper() {
+	# shellcheck disable=SC2016 # for the inner shells
+	sh -c 'sh -c "kill -STOP \$\$; exec $0 napper" >/dev/null & echo $! >pid; exec sleep 240' \
+		"$WORKLOADS/blocker" 3>&- &
+	eventually test -s pid
+	read -r pid <pid && rm pid
+	eventually is_in_state "$pid" T
+	start_ktrace sched -p "$pid" --json
+	read -ra before <"/proc/$pid/schedstat"
+	timeout 60 sh -c 'while :; do :; done' 3>&- &
+	kill -CONT "$pid"
+	eventually is_in_state "$pid" Z
+	kill $!
+	kill -INT "$KTRACE" 2>/dev/null || true
+	wait "$KTRACE"
+	read -ra after <"/proc/$pid/schedstat"
+	ran=$((after[0] - before[0])) waited=$((after[1] - before[1])) slices=$((after[2] - before[2]))
+}
+
+of_napper() {
+	jq ".tasks[] | select(.pid == $pid) | $1" ktrace.out
+}
+
+agrees_with_schedstat() {
+	echo "schedstat: $ran $waited $slices; ktrace: $(of_napper '.run_ns, .wait_ns, .switches' | xargs)"
+	equal "$(of_napper .switches)" "$slices" &&
+		between "$(of_napper .run_ns)" $((ran * 97 / 100)) $((ran * 103 / 100)) &&
+		between "$(of_napper .wait_ns)" $((waited * 97 / 100)) $((waited * 103 / 100))
+}
+
+@test "sched gives the switches of /proc/PID/schedstat, and its times within 3%" {
+	# One emulated CPU stands still while another runs.
+	taskset -pc 0 $BASHPID
+	# The host can still stop the guest between the scheduler's look at the clock and the event's.
+	for _ in 1 2 3 4; do
+		trace_napper
+		! agrees_with_schedstat || break
+	done
+	agrees_with_schedstat
+	between "$ran" $((500 * MS)) $((30000 * MS))
+	between "$(of_napper .sleep_ns)" $((900 * MS)) $((30000 * MS))
+	equal "$(of_napper '.run_ns + .wait_ns + .sleep_ns + .blocked_ns')" "$(of_napper .life_ns)"
 }
 
 @test "offcpu says that two threads waited for a mutex, and woke each other" {
