@@ -5,7 +5,7 @@
 #include "plugins/task_times.h"
 
 #define OFFCPU_EVENTS SCHED_EVENTS " -T --user-stack"
-#define STATE_OPTION_HELP "any of S, D, T (stopped), R (preempted), I (idle kernel thread); S,D"
+#define STATE_OPTION_HELP "S asleep, D blocked, T stopped, R preempted, I idle; S,D by default"
 
 struct departure {
 	uint32_t life; /* its serial */

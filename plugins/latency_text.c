@@ -1,11 +1,10 @@
 /* A latency result for a terminal of 100 columns. */
 #include <inttypes.h>
 
-#include "lib/base/escape.h"
 #include "lib/base/units.h"
+#include "lib/base/wrap.h"
 #include "plugins/latency_result.h"
 
-#define WIDTH 100
 #define BAR_WIDTH 50
 #define CARD_INDENT 4
 #define SHOWN_RUNNERS 6
@@ -28,25 +27,11 @@ static struct short_text duration(const json_t *object, const char *key)
 	return human_duration(number(object, key));
 }
 
-/* Escapes a line, breaks it at spaces where it is too long, and empties it. */
+/* Writes the line, and empties it. */
 static void put_line(struct buf *out, size_t indent, struct buf *line)
 {
-	struct buf safe = { 0 };
-
-	escape_terminal(&safe, buf_bytes(line));
-	for (const char *rest = buf_string(&safe); *rest; indent = indent ? CARD_INDENT + 2 : 0) {
-		size_t len = strlen(rest), room = WIDTH - indent;
-		const char *space = len > room ? memrchr(rest, ' ', room + 1) : NULL;
-
-		if (len > room)
-			len = space && space > rest ? (size_t)(space - rest)
-						    : room + strcspn(rest + room, " ");
-		buf_fill(out, ' ', indent);
-		buf_put(out, rest, len);
-		buf_putc(out, '\n');
-		rest += len + strspn(rest + len, " ");
-	}
-	buf_free(&safe);
+	wrap_put(out, buf_bytes(line),
+		 (struct margins){ PAGE_WIDTH, indent, indent ? CARD_INDENT + 2 : 0 });
 	line->len = 0;
 }
 
@@ -206,12 +191,27 @@ static json_t *shorten_names(const struct latency_kind *kind, const json_t *rows
 	return copy;
 }
 
+/* Events give a disk as MAJOR:MINOR. The recorder has noted what it was called. */
+static void name_devices(const struct source *source, json_t *rows)
+{
+	const json_t *names = json_object_get(source->traces.items[0]->meta, "block_devices");
+
+	for (size_t i = 0; source->traces.len == 1 && i < json_array_size(rows); i++) {
+		json_t *row = json_array_get(rows, i);
+		const char *device = text(row, "device"), *name = text(names, device);
+
+		if (*name)
+			json_object_set_new(row, "device", json_sprintf("%s %s", device, name));
+	}
+}
+
 static void put_table(struct buf *out, const struct latency *latency, const json_t *result)
 {
 	struct table_column columns[LATENCY_MOST_COLUMNS];
 	json_t *rows = shorten_names(latency->options.kind, json_object_get(result, "rows"));
 	uint64_t hidden = number(result, "row_count") - json_array_size(rows);
 
+	name_devices(latency->source, rows);
 	latency_columns(latency, columns);
 	table_put(out, columns, rows, FORMAT_TEXT);
 	if (hidden)
@@ -235,6 +235,13 @@ static void put_worst(struct buf *out, const struct latency *latency, const json
 		buf_puts(out, "\nThe worst:\n");
 	}
 	put_cards(out, worst);
+	for (size_t i = 0; i < json_array_size(worst); i++) {
+		if (strcmp(text(json_array_get(worst, i), "type"), "futex") != 0)
+			continue;
+		buf_puts(out, "\n'ktrace offcpu' shows the code that waits on a futex, and who "
+			      "lets it go on.\n");
+		break;
+	}
 }
 
 /* Some task is nearly always in a queue when a trace ends. That is news only if it is the worst. */

@@ -2,12 +2,12 @@
 #include "latency/pairing.h"
 #include "lib/base/escape.h"
 #include "lib/base/units.h"
+#include "lib/base/wrap.h"
 #include "plugins/absences.h"
 #include "plugins/ranking.h"
 
 #define DEFAULT_TOP 10
 #define WAKERS_SHOWN 3
-#define LINE_WIDTH 100
 #define INDENT 12
 
 struct offcpu {
@@ -112,7 +112,7 @@ static void put_wrapped(struct buf *out, const char *label, const json_t *items,
 		item.len = 0;
 		escape_terminal(&item, bytes_of(json_string_value(json_array_get(items, i))));
 		buf_puts(&item, i + 1 < json_array_size(items) ? separator : "");
-		if (i && out->len - line + 1 + item.len > LINE_WIDTH) {
+		if (i && out->len - line + 1 + item.len > PAGE_WIDTH) {
 			buf_putc(out, '\n');
 			line = out->len;
 		}
@@ -153,7 +153,9 @@ static void put_card(struct buf *out, const json_t *row)
 		json_array_append_new(
 			phrases, json_sprintf("%zu more", json_array_size(wakers) - WAKERS_SHOWN));
 	if (json_amount(row, "unfinished"))
-		json_array_append_new(phrases, json_string("nobody by the end of the trace"));
+		json_array_append_new(
+			phrases, json_sprintf("nobody yet x%s",
+					      human_count(json_amount(row, "unfinished")).text));
 	put_wrapped(out, "woken by", phrases, ",");
 	put_wrapped(out, "kernel", json_object_get(row, "kernel_stack"), " <");
 	put_wrapped(out, "user", json_object_get(row, "user_stack"), " <");

@@ -1,8 +1,8 @@
 #include "plugins/summary.h"
 
 #include "latency/pairing.h"
-#include "lib/base/escape.h"
 #include "lib/base/units.h"
+#include "lib/base/wrap.h"
 #include "plugins/digest.h"
 #include "plugins/ranking.h"
 
@@ -165,24 +165,35 @@ static json_t *describe(const struct digest *digest, enum result_format format)
 	return result;
 }
 
+/* The instances of one recording have one origin. */
+static void put_origins(struct buf *out, const struct source *source)
+{
+	static const char *const facts[] = { "host", "kernel", "scope" };
+	struct strings shown = { 0 };
+	struct buf line = { 0 };
+
+	vec_for_each(trace, &source->traces) {
+		line.len = 0;
+		for (size_t i = 0; i < COUNT_OF(facts); i++)
+			if (*trace_meta(*trace, facts[i]))
+				buf_printf(&line, "%s%s: %s", line.len ? ", " : "", facts[i],
+					   trace_meta(*trace, facts[i]));
+		if (strings_contain(&shown, buf_string(&line)))
+			continue;
+		strings_add(&shown, buf_string(&line));
+		wrap_put(out, buf_bytes(&line), (struct margins){ PAGE_WIDTH, 0, 2 });
+	}
+	strings_free(&shown);
+	buf_free(&line);
+}
+
 static void put_text(struct buf *out, const struct digest *digest, const json_t *result)
 {
 	buf_printf(out, "%s event%s", human_count(digest->events).text, plural(digest->events));
 	if (digest->source->traces.items[0]->counts_ns)
 		buf_printf(out, " in %s", human_duration(digest->duration).text);
 	buf_printf(out, ", %s lost\n", human_count(digest->states.loss.lost).text);
-	vec_for_each(trace, &digest->source->traces) {
-		static const char *const facts[] = { "host", "kernel", "scope" };
-		size_t before = out->len;
-
-		for (size_t i = 0; i < COUNT_OF(facts); i++) {
-			if (!*trace_meta(*trace, facts[i]))
-				continue;
-			buf_printf(out, "%s%s: ", out->len > before ? ", " : "", facts[i]);
-			escape_terminal(out, bytes_of(trace_meta(*trace, facts[i])));
-		}
-		buf_puts(out, out->len > before ? "\n" : "");
-	}
+	put_origins(out, digest->source);
 
 	const struct {
 		const char *heading, *key;

@@ -1,8 +1,8 @@
 #include "plugins/task_times.h"
 
 #include "latency/pairing.h"
-#include "lib/base/escape.h"
 #include "lib/base/units.h"
+#include "lib/base/wrap.h"
 
 #define MOST_COLUMNS 24
 
@@ -153,8 +153,7 @@ void notes_put(struct buf *out, const json_t *notes, enum result_format format)
 			continue;
 		}
 		buf_puts(out, i ? "" : "\n");
-		escape_terminal(out, bytes_of(text));
-		buf_putc(out, '\n');
+		wrap_put(out, bytes_of(text), (struct margins){ .width = PAGE_WIDTH });
 	}
 }
 
