@@ -143,11 +143,21 @@ void table_put(struct buf *out, const struct table_column *columns, const json_t
 			json_put_line(out, json_incref(json_array_get(rows, i)));
 }
 
+static int write_plainly(const void *data, size_t len)
+{
+	return io_write(STDOUT_FILENO, data, len);
+}
+
+static result_writer_fn *writer = write_plainly;
+
+void result_set_writer(result_writer_fn *chosen)
+{
+	writer = chosen;
+}
+
 int result_flush(struct buf *out, struct error *err)
 {
-	int result = io_write(STDOUT_FILENO, out->data, out->len)
-			     ? fail_errno(err, "cannot write the output")
-			     : 0;
+	int result = writer(out->data, out->len) ? fail_errno(err, "cannot write the output") : 0;
 
 	out->len = 0;
 	return result;

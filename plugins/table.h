@@ -35,3 +35,7 @@ void table_put(struct buf *out, const struct table_column *columns, const json_t
 	       enum result_format format);
 /* Writes the text to standard output and empties it. */
 int result_flush(struct buf *out, struct error *err);
+
+/* For whoever has to share the terminal with the results. It fails as io_write does. */
+typedef int result_writer_fn(const void *data, size_t len);
+void result_set_writer(result_writer_fn *writer);
