@@ -146,7 +146,7 @@ const struct option_row buffer_options[] = {
 	{ 'C', "clock", "CLOCK", "the trace clock (mono)", option_text, IN_SPEC(clock) },
 	{ 0, "fail-on-loss", NULL, "exit 3 if any event was lost", option_flag,
 	  offsetof(struct capture_options, fail_on_loss) },
-	{ 0, "user", "NAME", "run the command as this user", option_text, IN_SPEC(user) },
+	{ 0, "user", "USER", "run the command as this user", option_text, IN_SPEC(user) },
 	{ 'B', "instance", "NAME", "a name for the private instance", option_instance_name,
 	  IN_SPEC(instance_name) },
 	{ 'O', "option", "OPTION", "set a trace option in the instance", option_list,

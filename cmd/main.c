@@ -1,6 +1,9 @@
 /* The command table, and the one place where an error becomes a message and an exit status. */
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "cmd/complete.h"
 #include "cmd/help.h"
 #include "cmd/messages.h"
 #include "cmd/view.h"
@@ -26,6 +29,10 @@ static const struct subcommand *find_subcommand(const char *name, struct error *
 		if (!strcmp(subcommand->name, name))
 			return subcommand;
 		suggest_offer(&near, subcommand->name, subcommand->name);
+	}
+	if (*name == '-') {
+		suggest_offer(&near, "--help", "--help");
+		suggest_offer(&near, "--version", "--version");
 	}
 	error_format(err, "there is no command '%s'", name);
 	if (!suggest_append(&near, err))
@@ -63,6 +70,10 @@ static int dispatch(int argc, char **argv, struct error *err)
 		puts("ktrace " KTRACE_VERSION);
 		return 0;
 	}
+	if (!strcmp(word, "--complete") && argc > 2) {
+		complete_words(table.items, table.len, argv + 2, argc - 2);
+		return 0;
+	}
 	if (help && argc <= 2) {
 		help_overview(table.items, table.len);
 		return argc > 1 ? 0 : EXIT_USAGE;
@@ -75,11 +86,21 @@ static int dispatch(int argc, char **argv, struct error *err)
 	return !subcommand ? -1 : help ? 0 : run_subcommand(subcommand, argc, argv, err);
 }
 
+/* Or else a trace or a tracefs file would take the number, and get what was meant for it. */
+static void fill_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0) /* The wrong way round, so that use still fails. */
+			open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv)
 {
 	struct error err = { 0 };
 
+	fill_closed_streams();
 	note_set_handler(message_print);
+	result_set_writer(message_write_result);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		vec_push(&table, *commands[i]);
 	for (const struct view *const *view = views; *view; view++)

@@ -81,27 +81,43 @@ static int refuse_unknown(const struct parser *parser, const char *word, struct 
 	return -1;
 }
 
+/* "-duration" is read as letters, and the first that fails would get the blame. */
+static void blame_single_dash(const struct parser *parser, const char *word, struct error *err)
+{
+	vec_for_each(option, &parser->known)
+		if (*word == '-' && option->row->name && !strcmp(option->row->name, word + 1))
+			error_format(err, "there is no option %s; did you mean -%s?", word, word);
+}
+
 /* Returns the place of the first word that is not an option or an operand, or -1. */
 static int read_options(struct parser *parser, const struct subcommand *subcommand, int argc,
 			char **argv, struct arguments *arguments, struct error *err)
 {
 	optind = opterr = 0;
-	for (int code; (code = getopt_long(argc, argv, buf_string(&parser->letters),
-					   parser->long_options.items, NULL)) != -1;) {
+	for (;;) {
+		const char *word = argv[MAX(optind, 1)];
+		int code = getopt_long(argc, argv, buf_string(&parser->letters),
+				       parser->long_options.items, NULL);
 		const struct known_option *option = find_option(parser, code);
+		int failed = 0;
 
+		if (code == -1)
+			return optind;
 		if (code == OPERAND_CODE && arguments->operands.len == subcommand->most_operands)
 			return optind - 1;
 		if (code == OPERAND_CODE)
 			strings_add(&arguments->operands, optarg);
 		else if (!option)
-			return refuse_unknown(parser, argv[optind - 1], err);
+			failed = refuse_unknown(parser, word, err);
 		else if (option->row->set(option->target, optarg, err))
-			return blame_option(option->row, err);
+			failed = blame_option(option->row, err);
+		if (failed) {
+			blame_single_dash(parser, word, err);
+			return -1;
+		}
 		if (arguments->wants_help)
 			return argc;
 	}
-	return optind;
 }
 
 int parse_arguments(const struct subcommand *subcommand, int argc, char **argv, void *settings,
@@ -112,9 +128,8 @@ int parse_arguments(const struct subcommand *subcommand, int argc, char **argv, 
 
 	buf_puts(&parser.letters, "-");
 	add_option(&parser, &help, &arguments->wants_help);
-	for (const struct option_group *group = subcommand->groups; group && group->rows; group++)
-		for (const struct option_row *row = group->rows; row->set; row++)
-			add_option(&parser, row, (char *)settings + group->offset + row->offset);
+	option_for_each(subcommand->groups, group, row)
+		add_option(&parser, row, (char *)settings + group->offset + row->offset);
 	vec_push(&parser.long_options, (struct option){ 0 });
 
 	int rest = read_options(&parser, subcommand, argc, argv, arguments, err);

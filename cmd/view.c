@@ -29,7 +29,7 @@ static const struct option_row *request_options(const struct view *view)
 			      : view->extra_formats ? "text, json, jsonl, csv or svg"
 						    : format_options[0].help;
 	const struct option_row rows[] = {
-		{ 0, "top", "N", "how many to show", option_count,
+		{ 0, "top", "N", "how many rows or cases to show", option_count,
 		  offsetof(struct view_request, top) },
 		{ 0, "format", "FORMAT", formats, set_format, 0 },
 		{ 0, "json", NULL, format_options[1].help, set_format, 0 },

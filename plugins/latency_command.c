@@ -147,7 +147,7 @@ static void release(void *data)
 
 const struct view latency_view = {
 	.name = "latency",
-	.usage = "KIND [OPTIONS] [-- COMMAND]",
+	.usage = "KIND [options] [-- COMMAND]",
 	.summary = "how long things took, and what the worst cases were",
 	.examples =
 		"ktrace latency wakeup --duration 10s     who waited for a CPU, and behind what\n"

@@ -39,7 +39,7 @@ static int set_order(void *target, const char *text, struct error *err)
 static const struct option_row options[] = {
 	{ 0, "timeline", NULL, "list each run, with the sleep and the wait before it", option_flag,
 	  offsetof(struct sched_settings, timeline) },
-	{ 0, "sort", "TIME", "run (the default), wait, sleep or blocked", set_order,
+	{ 0, "sort", "KEY", "run (the default), wait, sleep or blocked", set_order,
 	  offsetof(struct sched_settings, order) },
 	{ 0 },
 };

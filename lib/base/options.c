@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "lib/base/cpus.h"
+#include "lib/base/suggest.h"
 #include "lib/base/units.h"
 
 int option_ignored(void *target, const char *text, struct error *err)
@@ -105,12 +106,17 @@ bool pids_contain(const struct pids *pids, int pid)
 
 int option_choose(const char *const *choices, const char *text, struct error *err)
 {
-	for (int i = 0; choices[i]; i++)
+	struct suggest near = { .typed = text };
+
+	for (int i = 0; choices[i]; i++) {
 		if (!strcasecmp(choices[i], text))
 			return i;
+		suggest_offer(&near, choices[i], choices[i]);
+	}
 	error_format(err, "'%s' is not one of", text);
 	for (int i = 0; choices[i]; i++)
 		error_append(err, "%s %s", i ? "," : "", choices[i]);
+	suggest_append(&near, err);
 	err->usage = true;
 	return -1;
 }

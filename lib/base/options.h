@@ -20,6 +20,11 @@ struct option_group {
 	size_t offset; /* of the table's struct, in the command's settings */
 };
 
+/* groups may be NULL. */
+#define option_for_each(groups, group, row)                                              \
+	for (const struct option_group *group = (groups); group && group->rows; group++) \
+		for (const struct option_row *row = group->rows; row->set; row++)
+
 int option_flag(void *target, const char *text, struct error *err);    /* bool */
 int option_ignored(void *target, const char *text, struct error *err); /* nothing */
 int option_text(void *target, const char *text, struct error *err);    /* const char * */
@@ -40,6 +45,5 @@ struct pids {
 
 bool pids_contain(const struct pids *pids, int pid);
 
-/* The place of text in a list that ends with NULL, ignoring case, or an error that shows the list.
- */
+/* The place of text, in any case, in a list that ends with NULL; or an error that shows it. */
 int option_choose(const char *const *choices, const char *text, struct error *err);
