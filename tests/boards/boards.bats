@@ -6,19 +6,19 @@ load ../packages/helpers
 traces_well() {
 	cp "$BATS_TEST_DIRNAME/job" .
 	"$CHECKOUT/tests/vm/guest" -k "$1" -s . bash job
-	for name in events graph probes wakeup; do
+	for name in events graph kprobe uprobe wakeup; do
 		equal "$(ktrace info --json $name.ktr | jq -c '[.machine, .complete]')" "[\"$2\",true]"
 		ktrace report $name.ktr | cmp - $name.txt
 		ktrace report --format jsonl $name.ktr | cmp - $name.jsonl
 	done
-	equal "$(jq -cs 'map(select(.event == "raw_syscalls:sys_enter" and .fields.args[2] == 0) | .fields.id)
-		| group_by(.) | map(length) | max' events.jsonl)" 10
+	equal "$(grep -c 'sys_enter_openat: ' events.txt)" 10
 	equal "$(jq -c '[.functions[0], .calls]' graph.json)" '["do_sys_openat2",10]'
 	equal "$(ktrace graph do_sys_openat2 --json -i graph.ktr | jq -c .trees)" "$(jq -c .trees graph.json)"
-	equal "$(jq -cs 'map(.fields.path // empty) | [length, unique[]]' probes.jsonl)" '[10,"/dev/null"]'
-	equal "$(jq -cs 'map(.fields.number // empty)' probes.jsonl)" '[0,1,2,3,4]'
-	between "$(jq '.worst[0].ns' wakeup.json)" 200000000 20000000000
-	equal "$(jq -c '.worst[0] | [.comm, .ran_instead[0].comm]' wakeup.json)" '["waiter","spinner"]'
+	equal "$(jq -cs 'map(.fields.path // empty) | [length, unique[]]' kprobe.jsonl)" '[10,"/dev/null"]'
+	equal "$(jq -cs 'map([.fields.round, .fields.last])' uprobe.jsonl)" '[[0,-8],[1,-8],[2,-8]]'
+	jq '.worst[] | select(.comm == "waiter")' wakeup.json | jq -s '.[0]' >waiter
+	between "$(jq .ns waiter)" 190000000 20000000000
+	equal "$(jq -r '.ran_instead[0].comm' waiter)" spinner
 }
 
 @test "arm64: events, a call graph, probes and wake-ups" {

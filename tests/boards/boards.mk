@@ -21,4 +21,9 @@ $(EMULATED): $(BUILD)/emulated/%: $(BUILD)/%
 board-programs: $(EMULATED) $(WORKLOADS) static
 endif
 
+# The kernel cannot probe Thumb code.
+ifeq ($(CROSS),armhf)
+$(BUILD)/tests/workloads/probed.o: ALL_CFLAGS += -marm
+endif
+
 .PHONY: test-boards board-programs
