@@ -7,6 +7,7 @@
 
 #include "cmd/output_options.h"
 #include "lib/base/io.h"
+#include "lib/base/place.h"
 #include "lib/base/units.h"
 #include "lib/trace/ktr/container.h"
 
@@ -42,9 +43,10 @@ int rewrite_check(const char **path, const struct trace_cmd_flags *flags, struct
 	return 0;
 }
 
-static int rewrite(const char *path, const struct output *output,
+static int rewrite(const struct place *place, const char *path, const struct output *output,
 		   const struct trace_cmd_flags *flags, struct error *err)
 {
+	char *part_name = mem_printf("%s.%d.part", place->name, (int)getpid());
 	char *part = mem_printf("%s.%d.part", path, (int)getpid());
 	struct output_settings settings = { .output = output, .path = part };
 
@@ -54,11 +56,12 @@ static int rewrite(const char *path, const struct output *output,
 
 	int result = output_run(&settings, &(struct arguments){ 0 }, err);
 
-	if (!result && rename(part, path))
+	if (!result && renameat(place->folder, part_name, place->folder, place->name))
 		result = fail_errno(err, "cannot replace %s", path);
 	if (result)
-		unlink(part);
+		unlinkat(place->folder, part_name, 0);
 	output_settings_release(NULL, &settings);
+	free(part_name);
 	free(part);
 	return result;
 }
@@ -66,7 +69,7 @@ static int rewrite(const char *path, const struct output *output,
 static bool holds_ktr(const char *path)
 {
 	uint8_t head[KTR_HEAD_SIZE];
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	ssize_t len = io_read(fd, head, sizeof(head), 0);
 
 	io_close(&fd);
@@ -78,11 +81,13 @@ int rewrite_finish(int status, const char *path, const struct trace_cmd_flags *f
 {
 	const struct output *output = wanted_output(path, flags);
 	char *target = output ? realpath(path, NULL) : NULL;
+	struct place place = { 0 };
 	struct stat file;
 
 	if (!target)
 		return status;
-	if (status < 0 || rewrite(target, output, flags, err)) {
+	if (status < 0 || place_find(&place, path, err) ||
+	    rewrite(&place, target, output, flags, err)) {
 		if (holds_ktr(target))
 			error_append(
 				err,
@@ -95,6 +100,7 @@ int rewrite_finish(int status, const char *path, const struct trace_cmd_flags *f
 		note("rewrote %s in the %s format: %s", path, output->name,
 		     human_size(file.st_size).text);
 	}
+	place_free(&place);
 	free(target);
 	return status;
 }

@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -14,94 +13,61 @@
 /* Left free on a disk: a fiftieth of it, within these bounds. */
 #define LEAST_RESERVE (256ULL << 10)
 #define MOST_RESERVE (256ULL << 20)
+#define OLD ".old"
+#define OLDER ".old~"
+#define READER_PAUSE_US 20000
+#define PAUSES_BEFORE_NOTE 50
 
-static long invoking_id(const char *variable)
+static bool is_low(int fd)
 {
-	const char *text = geteuid() == 0 ? getenv(variable) : NULL;
+	struct statvfs disk;
+	uint64_t total = fstatvfs(fd, &disk) ? 0 : (uint64_t)disk.f_blocks * disk.f_frsize;
 
-	return text && *text ? strtol(text, NULL, 10) : -1;
-}
-
-static bool is_trusted(uid_t owner)
-{
-	return owner == 0 || owner == geteuid() || (long)owner == invoking_id("SUDO_UID");
-}
-
-static bool is_low(const struct statvfs *disk)
-{
-	uint64_t total = (uint64_t)disk->f_blocks * disk->f_frsize;
-
-	return total && (uint64_t)disk->f_bavail * disk->f_frsize <
+	return total && (uint64_t)disk.f_bavail * disk.f_frsize <
 				CLAMP(total / 50, LEAST_RESERVE, MOST_RESERVE);
 }
 
-/* Refuses a path that leads through a link that someone else could have planted. */
-static int check_links(const char *path, struct error *err)
+static int check_kind(const char *path, const struct stat *status, struct error *err)
 {
-	char *part = mem_strdup(path);
-	struct stat status;
-	int result = 0;
-
-	for (char *slash = part + strlen(part); slash && slash > part && !result;
-	     slash = strrchr(part, '/')) {
-		*slash = 0;
-		if (!lstat(part, &status) && S_ISLNK(status.st_mode) && !is_trusted(status.st_uid))
-			result = fail(err,
-				      "%s is a link that user %u made, so it is not followed; "
-				      "choose another "
-				      "file with -o",
-				      part, (unsigned)status.st_uid);
-	}
-	free(part);
-	return result;
+	if (S_ISDIR(status->st_mode) || S_ISBLK(status->st_mode))
+		return fail(err, "%s is a %s", path, S_ISDIR(status->st_mode) ? "folder" : "disk");
+	if (!S_ISREG(status->st_mode) && !place_trusts(status->st_uid))
+		return fail(err, "%s is a pipe or device of user %u", path,
+			    (unsigned)status->st_uid);
+	return 0;
 }
 
-static int check_folder(const char *path, struct error *err)
+static bool is_being_written(const struct place *place)
 {
-	char *copy = mem_strdup(path), *folder = dirname(copy);
-	struct statvfs disk;
-	int result = 0;
+	int fd = openat(place->folder, place->name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
 
-	if (faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS))
-		result = fail_errno(err, "cannot write %s", path);
-	else if (!statvfs(folder, &disk) && is_low(&disk))
-		result = fail(err, "cannot write %s: its disk is full", path);
-	if (result)
-		error_append(err, "; choose another place with -o");
-	free(copy);
-	return result;
+	io_close(&fd);
+	return locked;
 }
 
-static int check_existing(struct outfile *file, struct error *err)
+static int check_place(struct outfile *file, struct error *err)
 {
-	struct stat status;
+	const struct place *place = &file->place;
 
-	if (stat(file->path, &status))
-		return errno == ENOENT ? 0 : fail_errno(err, "cannot write %s", file->path);
-	if (S_ISDIR(status.st_mode) || S_ISBLK(status.st_mode))
-		return fail(err, "%s is a %s; name a file with -o", file->path,
-			    S_ISDIR(status.st_mode) ? "folder" : "disk");
-	file->is_regular = S_ISREG(status.st_mode);
-	if (!file->is_regular && !is_trusted(status.st_uid))
-		return fail(err, "%s is a pipe or device of user %u; choose another file with -o",
-			    file->path, (unsigned)status.st_uid);
+	if (place->exists && check_kind(file->path, &place->status, err))
+		return -1;
+	file->is_regular = !place->exists || S_ISREG(place->status.st_mode);
 	if (!file->is_regular)
 		return 0;
 
-	int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	bool busy = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
-	char *target = realpath(file->path, NULL);
+	char *target = place->through_link ? realpath(file->path, NULL) : NULL;
 
-	io_close(&fd);
-	if (target && !lstat(file->path, &status) && S_ISLNK(status.st_mode)) {
+	if (target) {
 		free(file->path);
 		file->path = target;
-	} else {
-		free(target);
 	}
-	return busy ? fail(err, "another ktrace is writing %s; choose another file with -o",
-			   file->path)
-		    : 0;
+	if (is_being_written(place))
+		return fail(err, "another ktrace is writing %s", file->path);
+	if (faccessat(place->folder, ".", W_OK | X_OK, AT_EACCESS))
+		return fail_errno(err, "cannot write %s", file->path);
+	return is_low(place->folder) ? fail(err, "cannot write %s: its disk is full", file->path)
+				     : 0;
 }
 
 int outfile_prepare(struct outfile *file, const char *path, bool is_binary, struct error *err)
@@ -114,77 +80,123 @@ int outfile_prepare(struct outfile *file, const char *path, bool is_binary, stru
 		return 0;
 	}
 	file->path = mem_strdup(path);
-	file->is_regular = true;
-	if (!check_links(path, err) && !check_existing(file, err) &&
-	    !(file->is_regular && check_folder(file->path, err)))
+	if (!place_find(&file->place, path, err) && !check_place(file, err))
 		return 0;
+	error_append(err, "; choose another place with -o");
 	outfile_discard(file);
 	return -1;
 }
 
+static bool stat_beside(const struct outfile *file, const char *suffix, struct stat *status)
+{
+	char *name = mem_printf("%s%s", file->place.name, suffix);
+	bool exists = !fstatat(file->place.folder, name, status, AT_SYMLINK_NOFOLLOW);
+
+	free(name);
+	return exists;
+}
+
 int outfile_check_input(const struct outfile *file, const char *input, struct error *err)
 {
-	if (!file->is_regular || access(file->path, F_OK))
+	struct stat old, given;
+
+	if (!file->is_regular || !file->place.exists || !stat_beside(file, OLD, &old) ||
+	    stat(input, &given) || old.st_dev != given.st_dev || old.st_ino != given.st_ino)
 		return 0;
-
-	char *old = mem_printf("%s.old", file->path);
-	struct stat a, b;
-	bool same =
-		!stat(old, &a) && !stat(input, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-
-	free(old);
-	return same ? fail(err,
-			   "writing %s would move it over the input, %s; choose another name with "
-			   "-o",
-			   file->path, input)
-		    : 0;
+	return fail(err, "writing %s would move it over the input, %s; choose another name with -o",
+		    file->path, input);
 }
 
-static int move_old(const struct outfile *file, bool back)
+/* to_suffix NULL removes it. */
+static bool move(const struct outfile *file, const char *from_suffix, const char *to_suffix)
 {
-	char *old = mem_printf("%s.old", file->path);
-	int result = back ? rename(old, file->path) : rename(file->path, old), saved = errno;
+	const struct place *place = &file->place;
+	char *from = mem_printf("%s%s", place->name, from_suffix);
+	char *to = to_suffix ? mem_printf("%s%s", place->name, to_suffix) : NULL;
+	int result = to ? renameat(place->folder, from, place->folder, to)
+			: unlinkat(place->folder, from, 0);
+	int cause = errno;
 
-	free(old);
-	errno = saved;
-	return result;
+	free(from);
+	free(to);
+	errno = cause;
+	return !result;
 }
 
-int outfile_create(struct outfile *file, struct error *err)
+static bool end_is_asked(void)
 {
-	if (!file->path) {
-		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-		return file->fd < 0 ? fail_errno(err, "cannot write to standard output") : 0;
-	}
-	if (!file->is_regular) {
-		struct stat status;
+	sigset_t pending;
 
-		file->fd = open(file->path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
-		if (file->fd < 0 || fstat(file->fd, &status))
+	return !sigpending(&pending) &&
+	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+		sigismember(&pending, SIGHUP));
+}
+
+static int open_pipe_or_device(struct outfile *file, struct error *err)
+{
+	const struct place *place = &file->place;
+	int flags = O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC |
+		    (place->is_descriptor ? 0 : O_NOFOLLOW);
+	struct stat status;
+
+	for (unsigned pauses = 0; (file->fd = openat(place->folder, place->name, flags)) < 0;) {
+		if (errno != ENXIO || !S_ISFIFO(place->status.st_mode))
 			return fail_errno(err, "cannot write %s", file->path);
-		return S_ISREG(status.st_mode) ? fail(err, "%s was replaced; try again", file->path)
-					       : 0;
+		if (end_is_asked())
+			return fail(err, "stopped while waiting for a reader of %s", file->path);
+		if (++pauses == PAUSES_BEFORE_NOTE)
+			note("waiting for a reader of %s", file->path);
+		usleep(READER_PAUSE_US);
 	}
-	file->moved_old = !move_old(file, false);
-	if (!file->moved_old && errno != ENOENT)
-		return fail_errno(err, "cannot move %s to %s.old", file->path, file->path);
-	file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fstat(file->fd, &status) || fcntl(file->fd, F_SETFL, 0))
+		return fail_errno(err, "cannot write %s", file->path);
+	return S_ISREG(status.st_mode) ? fail(err, "%s was replaced; try again", file->path)
+				       : check_kind(file->path, &status, err);
+}
+
+static int create_regular(struct outfile *file, struct error *err)
+{
+	long user = place_sudo_id("SUDO_UID");
+	struct stat status;
+
+	if (stat_beside(file, "", &status)) {
+		file->moved_older = stat_beside(file, OLD, &status) && !S_ISDIR(status.st_mode) &&
+				    move(file, OLD, OLDER);
+		file->moved_old = move(file, "", OLD);
+		if (!file->moved_old)
+			return fail_errno(err, "cannot move %s to %s" OLD, file->path, file->path);
+	}
+	file->fd = openat(file->place.folder, file->place.name,
+			  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (file->fd < 0)
 		return fail_errno(err, "cannot create %s", file->path);
 	flock(file->fd, LOCK_EX | LOCK_NB);
-	if (invoking_id("SUDO_UID") > 0 &&
-	    fchown(file->fd, invoking_id("SUDO_UID"), invoking_id("SUDO_GID")))
+	if (user > 0 && fchown(file->fd, user, place_sudo_id("SUDO_GID")))
 		note("%s stays root's: %s", file->path, strerror(errno));
 	return 0;
 }
 
+int outfile_create(struct outfile *file, struct error *err)
+{
+	if (file->path)
+		return file->is_regular ? create_regular(file, err)
+					: open_pipe_or_device(file, err);
+	file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+	return file->fd < 0 ? fail_errno(err, "cannot write to standard output") : 0;
+}
+
+void outfile_keep(struct outfile *file)
+{
+	if (file->moved_older)
+		move(file, OLDER, NULL);
+	file->moved_older = false;
+}
+
 bool outfile_disk_is_low(const struct outfile *file)
 {
-	struct statvfs disk;
 	struct stat status;
 
-	return !fstat(file->fd, &status) && S_ISREG(status.st_mode) && !fstatvfs(file->fd, &disk) &&
-	       is_low(&disk);
+	return !fstat(file->fd, &status) && S_ISREG(status.st_mode) && is_low(file->fd);
 }
 
 int outfile_close(struct outfile *file, struct error *err)
@@ -193,6 +205,8 @@ int outfile_close(struct outfile *file, struct error *err)
 
 	if (file->fd >= 0 && close(file->fd))
 		result = fail_errno(err, "cannot write %s", file->path ? file->path : "the output");
+	outfile_keep(file);
+	place_free(&file->place);
 	free(file->path);
 	*file = (struct outfile){ .fd = -1 };
 	return result;
@@ -203,8 +217,9 @@ void outfile_discard(struct outfile *file)
 	struct error ignored;
 
 	if (file->is_regular && file->fd >= 0)
-		unlink(file->path);
-	if (file->moved_old)
-		move_old(file, true);
+		move(file, "", NULL);
+	if ((!file->moved_old || move(file, OLD, "")) && file->moved_older)
+		move(file, OLDER, OLD);
+	file->moved_older = false;
 	outfile_close(file, &ignored);
 }
