@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -107,25 +106,14 @@ static bool add_libraries_in(struct search *search, int root, const char *folder
 	return any;
 }
 
-/* LD_LIBRARY_PATH and the system's folders, as the dynamic linker has them, and ld.so.conf's. */
+/* In the dynamic linker's order. */
 static void list_library_folders(struct strings *folders)
 {
-	void *self = dlopen(NULL, RTLD_LAZY);
-	Dl_serinfo sizes;
-	glob_t files;
+	const char *chosen = getenv("LD_LIBRARY_PATH");
+	glob_t files = { 0 };
 
-	if (self && !dlinfo(self, RTLD_DI_SERINFOSIZE, &sizes)) {
-		Dl_serinfo *info = mem_zalloc(1, MAX(sizes.dls_size, sizeof(sizes)));
-		const Dl_serpath *paths = info->dls_serpath;
-
-		*info = sizes;
-		if (!dlinfo(self, RTLD_DI_SERINFO, info))
-			for (unsigned i = 0; i < info->dls_cnt; i++)
-				strings_add(folders, paths[i].dls_name);
-		free(info);
-	}
-	if (glob("/etc/ld.so.conf{,.d/*.conf}", GLOB_BRACE, NULL, &files))
-		return;
+	strings_split(folders, chosen ? chosen : "", ":");
+	glob("/etc/ld.so.conf{,.d/*.conf}", GLOB_BRACE, NULL, &files);
 	for (size_t i = 0; i < files.gl_pathc; i++) {
 		char *text = io_read_text("%s", files.gl_pathv[i]);
 
@@ -135,6 +123,7 @@ static void list_library_folders(struct strings *folders)
 		free(text);
 	}
 	globfree(&files);
+	strings_split(folders, "/lib64:/usr/lib64:/lib:/usr/lib", ":");
 }
 
 static bool add_by_search(struct search *search, int root)

@@ -1,5 +1,6 @@
 /* Gathers a binary's symbols from its own tables and those of its debug file. */
 #include "lib/base/map.h"
+#include "lib/base/search.h"
 #include "lib/capture/elf/binary.h"
 
 #define VERSION_HIDDEN 0x8000
@@ -122,19 +123,13 @@ void binary_load_symbols(struct binary *binary)
 const struct elf_symbol *binary_function_at(const struct binary *binary, uint64_t address)
 {
 	const struct elf_symbol *list = binary->symbols.items;
-	size_t low = 0, high = binary->symbols.len;
 
 	/* The address of a Thumb function is one above its code. */
 	if (binary->machine == EM_ARM)
 		address |= 1;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
 
-		if (list[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = vec_count_up_to(&binary->symbols, address, address);
+
 	if (!low--)
 		return NULL;
 	while (low && list[low - 1].address == list[low].address)
