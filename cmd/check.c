@@ -33,7 +33,7 @@ static int run(const struct subcommand *self, void *settings, const struct argum
 	struct utsname host;
 
 	(void)self, (void)arguments;
-	if (format_check(format, 0, err) || kernel_open(err))
+	if (format_check(format, 0, err) || kernel_open_to_read(err))
 		return -1;
 	uname(&host);
 	if (format == FORMAT_TEXT)

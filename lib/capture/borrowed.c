@@ -79,3 +79,12 @@ void borrowed_retract(struct borrowed *borrowed, const char *file)
 	if (is_like(file, "events/*/trigger"))
 		undo_cancel_last(borrowed->undo);
 }
+
+int borrowed_settle(const struct borrowed *borrowed, struct error *err)
+{
+	vec_for_each(file, &borrowed->logged)
+		if (undo_hold(borrowed->undo, *file, err))
+			return -1;
+	/* Closing free_buffer would shrink the top level's buffer, so the log stops tracing. */
+	return undo_add(borrowed->undo, UNDO_WRITE, "tracing_on", "0", err);
+}

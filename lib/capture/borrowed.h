@@ -12,3 +12,5 @@ struct borrowed {
 int borrowed_log(struct borrowed *borrowed, const char *file, const char *text, struct error *err);
 /* Call it if that write fails. */
 void borrowed_retract(struct borrowed *borrowed, const char *file);
+/* Call it after the last change, before tracing starts. */
+int borrowed_settle(const struct borrowed *borrowed, struct error *err);

@@ -63,10 +63,20 @@ static int refuse_unknown(const struct events *events, const char *pattern, stru
 	return -1;
 }
 
+static bool takes_snapshots(const char *trigger)
+{
+	return !strncmp(trigger + strspn(trigger, " \t"), "snapshot", 8) ||
+	       strstr(trigger, ".snapshot(");
+}
+
 static int choose(struct events *events, const struct event_request *request, struct error *err)
 {
 	bool any = false;
 
+	if (request->trigger && takes_snapshots(request->trigger))
+		return fail_usage(err,
+				  "a snapshot would swap the events away from the recorder; to "
+				  "save the last stretch at an event, use --trigger");
 	vec_for_each(choice, &events->choices) {
 		if (!requests(request, choice))
 			continue;

@@ -105,9 +105,12 @@ static int check(struct capture *capture, void *state, struct error *err)
 			strstr(*option, "func_stack_trace") && !strstr(*option, "nofunc");
 	if (check_usage(spec, functions, err))
 		return -1;
-	if (functions->is_function || functions->is_graph)
-		capture->traces_functions = capture->needs_symbols = capture->tracer_is_driven =
-			true;
+	if (functions->is_function || functions->is_graph) {
+		capture->traces_functions = capture->needs_symbols = true;
+		capture->tracer_is_driven = true;
+		if (kernel_check_function_hooks(err))
+			return -1;
+	}
 	if (asked->max_depth) {
 		functions->graph.wanted[GRAPH_DEPTH] = mem_printf("%u", asked->max_depth);
 		json_object_set_new(capture->trace->meta, "max_graph_depth",
@@ -256,16 +259,8 @@ static int leave_out_recorder(struct capture *capture, struct error *err)
 static int enable(struct capture *capture, void *state, struct error *err)
 {
 	const struct functions *functions = state;
-	char *hooked = io_read_text("/proc/sys/kernel/ftrace_enabled");
-	bool is_off = hooked && *hooked == '0';
 
-	free(hooked);
-	if (!functions->is_function && !functions->is_graph)
-		return 0;
-	if (is_off)
-		return fail(err, "function tracing is switched off; 'sysctl "
-				 "kernel.ftrace_enabled=1' allows it");
-	return leave_out_recorder(capture, err);
+	return functions->is_function || functions->is_graph ? leave_out_recorder(capture, err) : 0;
 }
 
 static int tick(struct capture *capture, void *state, struct error *err)
@@ -274,7 +269,7 @@ static int tick(struct capture *capture, void *state, struct error *err)
 
 	if (!functions->is_graph || ++functions->ticks % TICKS_PER_WATCH)
 		return 0;
-	return graph_settings_watch(&functions->graph, capture->undo, capture->instance, err);
+	return graph_settings_watch(&functions->graph, capture->instance, err);
 }
 
 static int finish(struct capture *capture, void *state, struct error *err)
@@ -290,7 +285,7 @@ static int finish(struct capture *capture, void *state, struct error *err)
 	if (!functions->is_graph || capture->failed)
 		return 0;
 	/* The file is sound all the same, so it must be finished. */
-	if (graph_settings_watch(&functions->graph, capture->undo, capture->instance, err)) {
+	if (graph_settings_watch(&functions->graph, capture->instance, err)) {
 		capture->failure = *err;
 		capture->failed = true;
 	}

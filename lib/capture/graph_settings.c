@@ -121,22 +121,20 @@ int graph_settings_take(struct graph_settings *settings, struct undo *undo, stru
 	return 0;
 }
 
-int graph_settings_watch(struct graph_settings *settings, struct undo *undo,
-			 const struct instance *own, struct error *err)
+int graph_settings_watch(struct graph_settings *settings, const struct instance *own,
+			 struct error *err)
 {
 	int result = 0;
 
 	for (size_t i = 0; i < GRAPH_SETTINGS && settings->held[i]; i++) {
 		char *now = read_setting(i);
 
-		if (strcmp(now, settings->held[i]) != 0) {
-			undo_forget(undo, files[i].file);
+		if (strcmp(now, settings->held[i]) != 0)
 			result = fail(
 				err,
 				"stopped, as someone changed %s, which limits every call graph; "
 				"the last half second may be wrong",
 				files[i].file);
-		}
 		free(settings->held[i]);
 		settings->held[i] = now;
 	}

@@ -23,6 +23,6 @@ int graph_settings_take(struct graph_settings *settings, struct undo *undo, stru
  * Fails if someone has changed one since, whose value then stays, or has begun to trace graphs
  * outside own and would get our limits.
  */
-int graph_settings_watch(struct graph_settings *settings, struct undo *undo,
-			 const struct instance *own, struct error *err);
+int graph_settings_watch(struct graph_settings *settings, const struct instance *own,
+			 struct error *err);
 void graph_settings_free(struct graph_settings *settings);

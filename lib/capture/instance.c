@@ -14,7 +14,10 @@ static struct tracefs_instance *handle_of(const struct instance *instance)
 	return instance ? instance->handle : NULL;
 }
 
-/* A new instance copies the options of the top level, whatever state someone left that in. */
+/*
+ * A new instance copies the options of the top level, whatever state someone left that in. Those of
+ * option_acts_on_everyone stay as they are.
+ */
 static int reset_options(const struct instance *instance, struct error *err)
 {
 	static const char *const wanted[] = {
@@ -29,14 +32,13 @@ static int reset_options(const struct instance *instance, struct error *err)
 		"nofunction-fork",
 		"nostacktrace",
 		"nouserstacktrace",
-		"norecord-cmd",
-		"norecord-tgid",
 		"nopause-on-trace",
 		"nodisplay-graph",
 		"nolatency-format",
 		"noraw",
 		"nohex",
 		"nobin",
+		"noblock",
 		"noverbose",
 		"nofields",
 		"nosym-offset",
@@ -88,6 +90,8 @@ struct instance *instance_create(struct undo *undo, const char *name, struct err
 		else
 			error_format_errno(err, "cannot make an instance in %s/instances",
 					   kernel_tracefs_path());
+		if (!taken && !handle && err->code == EACCES)
+			error_append(err, "; run it with sudo");
 		if (!taken)
 			undo_cancel_last(undo);
 		if (handle)
@@ -99,6 +103,13 @@ struct instance *instance_create(struct undo *undo, const char *name, struct err
 
 	if (!instance_write(instance, "tracing_on", "0", err) && !reset_options(instance, err))
 		return instance;
+	if (err->code == EACCES)
+		error_append(
+			err,
+			"\nThe kernel lets only the owner of the instances folder write to a "
+			"new instance, not its group. Run it with sudo, or give this user that "
+			"folder: chown %u %s/instances",
+			(unsigned)geteuid(), kernel_tracefs_path());
 	instance_free(instance);
 	return NULL;
 }
@@ -121,6 +132,17 @@ struct instance *instance_find(const char *name)
 		tracefs_instance_exists(name) ? tracefs_instance_alloc(NULL, name) : NULL;
 
 	return handle ? wrap(handle, name) : NULL;
+}
+
+int instance_remove(const char *name, struct error *err)
+{
+	struct instance *instance = instance_find(name);
+	int result = instance && tracefs_instance_destroy(instance->handle) && errno != ENOENT
+			     ? fail_errno(err, "cannot remove the instance %s", name)
+			     : 0;
+
+	instance_free(instance);
+	return result;
 }
 
 void instance_free(struct instance *instance)
@@ -254,6 +276,12 @@ bool instance_explain(const struct instance *instance, struct error *err)
 bool instance_shares_tracer_options(void)
 {
 	return !kernel_is_at_least(6, 19);
+}
+
+bool option_acts_on_everyone(const char *name)
+{
+	return !strcmp(name, "record-cmd") || !strcmp(name, "record-tgid") ||
+	       !strcmp(name, "trace_printk");
 }
 
 char *option_file(const char *option)

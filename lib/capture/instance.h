@@ -3,6 +3,10 @@
 
 #include "lib/capture/undo.h"
 
+/* The paths of the files that keep the top level's tracer from being changed while they are open.
+ */
+#define TOP_LEVEL_PIPES "!(*/instances/*)/trace_pipe*"
+
 struct instance {
 	struct tracefs_instance *handle;
 	char *name;
@@ -18,6 +22,8 @@ struct instance *instance_create(struct undo *undo, const char *name, struct err
 struct instance *instance_borrow(struct undo *undo, struct error *err);
 /* An instance that exists already, or NULL. */
 struct instance *instance_find(const char *name);
+/* It is no failure if there is none. The code is EBUSY while one of its files is open. */
+int instance_remove(const char *name, struct error *err);
 void instance_free(struct instance *instance);
 
 /* Replaces a file's content. This empties a list, so lists that others share need append. */
@@ -39,6 +45,11 @@ bool instance_explain(const struct instance *instance, struct error *err);
 
 /* Whether a tracer's options, though shown in each instance, are one set for the whole machine. */
 bool instance_shares_tracer_options(void);
+/*
+ * Options that must never be written. A change of record-cmd in any instance acts on the enabled
+ * events of all, and takes the task names from other users' traces until the next boot.
+ */
+bool option_acts_on_everyone(const char *name);
 /* "options/NAME" for "NAME" or "noNAME", to free. */
 char *option_file(const char *option);
 

@@ -1,10 +1,13 @@
 #include "lib/capture/kallsyms.h"
 
+#include <limits.h>
 #include <stdio.h>
+
+#define KALLSYMS "/proc/kallsyms"
 
 static int read_lines(struct symbols *symbols, bool only_modules, struct error *err)
 {
-	FILE *file = fopen("/proc/kallsyms", "re");
+	FILE *file = fopen(KALLSYMS, "re");
 	char *line = NULL;
 	size_t room = 0;
 
@@ -33,37 +36,36 @@ int kallsyms_load(struct symbols *symbols, struct error *err)
 	return 0;
 }
 
-void kallsyms_add_new_modules(struct symbols *symbols, uint64_t since)
+void kallsyms_load_modules(struct symbols *symbols)
 {
-	struct symbols now = { 0 };
 	struct error ignored;
 
-	read_lines(&now, true, &ignored);
-	vec_for_each(symbol, &now.list) {
-		const struct symbol *known = symbols_find(symbols, symbol->address, UINT64_MAX);
+	read_lines(symbols, true, &ignored);
+}
 
-		if (known && known->address == symbol->address &&
-		    !strcmp(known->name, symbol->name))
-			symbol->size = 0;
-	}
-	vec_for_each(symbol, &now.list)
-		if (symbol->size)
-			symbols_add(symbols, symbol->address, symbol->size, since,
-				    bytes_of(symbol->name), bytes_of(symbol->module));
-	symbols_sort(symbols);
-	symbols_free(&now);
+/* The first address that is not 0, of the lines that end so. Modules come last, and are skipped. */
+static uint64_t first_address(const char *line_end, int line_limit)
+{
+	FILE *file = fopen(KALLSYMS, "re");
+	uint64_t address = 0;
+	char line[1024];
+
+	while (file && !address && line_limit-- && fgets(line, sizeof(line), file) &&
+	       !strchr(line, '['))
+		if (strstr(line, line_end))
+			address = strtoull(line, NULL, 16);
+	if (file)
+		fclose(file);
+	return address;
 }
 
 bool kallsyms_are_visible(void)
 {
-	FILE *file = fopen("/proc/kallsyms", "re");
-	bool visible = false;
-	char line[1024];
-
 	/* The first few can be per-CPU offsets that are truly 0. */
-	for (int left = 100; file && left && !visible && fgets(line, sizeof(line), file); left--)
-		visible = strtoull(line, NULL, 16) != 0;
-	if (file)
-		fclose(file);
-	return visible;
+	return first_address("\n", 100);
+}
+
+uint64_t kallsyms_text_start(void)
+{
+	return kallsyms_are_visible() ? first_address(" _stext\n", INT_MAX) : 0;
 }

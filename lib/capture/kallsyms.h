@@ -5,6 +5,8 @@
 
 /* Reads /proc/kallsyms into an empty table. Fails with the remedy if the addresses are hidden. */
 int kallsyms_load(struct symbols *symbols, struct error *err);
-/* Adds the symbols of modules that have been loaded since, as holding from that time on. */
-void kallsyms_add_new_modules(struct symbols *symbols, uint64_t since);
+/* The same, for the modules alone. */
+void kallsyms_load_modules(struct symbols *symbols);
 bool kallsyms_are_visible(void);
+/* The address of _stext, or 0 if it is hidden. */
+uint64_t kallsyms_text_start(void);

@@ -1,21 +1,21 @@
 #include "lib/capture/kept.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/capture/kernel.h"
+#include "lib/capture/run_folder.h"
 #include "lib/capture/session.h"
 
 /* The state is what a file needs that the kernel no longer tells, such as probes' plain names. */
 #define STATE_SUFFIX ".flight"
 #define ASIDE_SUFFIX ".ktr"
+#define LOCK "flight"
 
 static bool exists(const char *name, const char *suffix)
 {
-	char *path = undo_path(name, suffix);
+	char *path = run_folder_path(name, suffix);
 	bool found = !access(path, F_OK);
 
 	free(path);
@@ -24,7 +24,7 @@ static bool exists(const char *name, const char *suffix)
 
 static void forget(const char *name, const char *suffix)
 {
-	char *path = undo_path(name, suffix);
+	char *path = run_folder_path(name, suffix);
 
 	unlink(path);
 	free(path);
@@ -32,7 +32,7 @@ static void forget(const char *name, const char *suffix)
 
 int kept_check_name(const char *name, struct error *err)
 {
-	if (undo_folder(err) < 0)
+	if (run_folder_open(err) < 0)
 		return -1;
 	if (exists(name, STATE_SUFFIX))
 		return fail(err,
@@ -42,24 +42,35 @@ int kept_check_name(const char *name, struct error *err)
 	return 0;
 }
 
-static int save_state(struct capture *capture, json_t *state, const char *name, bool is_new,
-		      struct error *err)
+/* Call it with the lock held. */
+static int save_state(struct capture *capture, json_t *state, const char *name, struct error *err)
 {
-	char *path = undo_path(name, STATE_SUFFIX),
-	     *next = mem_printf("%s-%d", path, (int)getpid());
+	char *path = run_folder_path(name, STATE_SUFFIX), *next = run_folder_path(LOCK, ".next");
 	int result = 0;
 
 	json_object_set_new(
 		state, "start",
 		json_pack("[II]", (json_int_t)capture->start.ts, (json_int_t)capture->start.wall));
 	json_object_set_new(state, "counts", drain_save_counts(capture->drain));
-	if (json_dump_file(state, next, JSON_COMPACT) ||
-	    (is_new ? link(next, path) : rename(next, path)))
+	if (json_dump_file(state, next, JSON_COMPACT) || rename(next, path))
 		result = fail_errno(err, "cannot write %s", path);
-	unlink(next);
 	free(next);
 	free(path);
 	return result;
+}
+
+/* The log removes the state, so that a kill at any moment leaves both or neither. */
+static int claim_name(struct capture *capture, json_t *state, const char *name, struct error *err)
+{
+	char *file = mem_printf("%s" STATE_SUFFIX, name);
+	int lock = run_folder_lock(LOCK, err);
+	bool failed = lock < 0 || kept_check_name(name, err) ||
+		      undo_add(capture->undo, UNDO_FILE, file, "", err) ||
+		      save_state(capture, state, name, err);
+
+	io_close(&lock);
+	free(file);
+	return failed ? -1 : 0;
 }
 
 int kept_leave(struct capture *capture, struct error *err)
@@ -77,7 +88,7 @@ int kept_leave(struct capture *capture, struct error *err)
 	json_t *state = json_pack("{sssssssOso}", "run", undo_name(capture->undo), "instance",
 				  capture->instance->name, "cpus", buf_string(&cpus), "meta",
 				  capture->trace->meta, "formats", formats);
-	int result = save_state(capture, state, spec->flight.stays, true, err);
+	int result = claim_name(capture, state, spec->flight.stays, err);
 
 	json_decref(state);
 	buf_free(&cpus);
@@ -143,7 +154,7 @@ static int extract(const struct kept_request *request, json_t *state, struct err
 {
 	struct capture_spec spec = { .flight = { .on = true, .quiet = request->quiet } };
 	struct capture *capture = capture_new(&spec);
-	char *aside = undo_path(request->name, ASIDE_SUFFIX);
+	char *aside = run_folder_path(request->name, ASIDE_SUFFIX);
 	struct flight_file file = { request->path ? request->path : aside,
 				    request->stops ? "stop" : "extract", false, !request->path };
 	struct capture_result unused;
@@ -156,8 +167,12 @@ static int extract(const struct kept_request *request, json_t *state, struct err
 				 ? -1
 				 : instance_write(capture->instance, "tracing_on", "0", err);
 	if (!result) {
+		if (!request->path)
+			unlink(aside);
 		result = flight_save(capture, &file, err);
-		result |= save_state(capture, state, request->name, false, result ? &later : err);
+		/* If a stop is killed before the recorder goes, the next counts these as lost. */
+		if (result || !request->stops)
+			result |= save_state(capture, state, request->name, result ? &later : err);
 	}
 	capture_close(capture, &unused, &later);
 	free(aside);
@@ -168,7 +183,7 @@ static int refuse_unknown(const char *name, struct error *err)
 {
 	struct strings names = { 0 };
 
-	undo_list(STATE_SUFFIX, &names, err);
+	run_folder_list(STATE_SUFFIX, &names, err);
 	if (!names.len)
 		return fail(err, "no flight recorder runs; 'ktrace start' starts one");
 	error_format(err, "no flight recorder is named '%s'; choose one with -B:", name);
@@ -180,26 +195,23 @@ static int refuse_unknown(const char *name, struct error *err)
 
 int kept_extract(const struct kept_request *request, struct error *err)
 {
-	if (kernel_open(err) || undo_folder(err) < 0)
-		return -1;
-
-	char *path = undo_path(request->name, STATE_SUFFIX),
-	     *lock_path = undo_path("flight", ".lock");
-	int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	/* Two readers at once would each get a part of the events. */
-	int result =
-		lock < 0 || flock(lock, LOCK_EX) ? fail_errno(err, "cannot lock %s", lock_path) : 0;
-	json_t *state = result ? NULL : json_load_file(path, 0, NULL);
+	int lock = kernel_open(err) ? -1 : run_folder_lock(LOCK, err);
 
-	if (!result)
-		result = state ? extract(request, state, err) : refuse_unknown(request->name, err);
+	if (lock < 0)
+		return -1;
+	undo_sweep_aloud();
+
+	char *path = run_folder_path(request->name, STATE_SUFFIX);
+	json_t *state = json_load_file(path, 0, NULL);
+	int result = state ? extract(request, state, err) : refuse_unknown(request->name, err);
+
 	if (!result && request->stops) {
-		unlink(path);
 		result = undo_take_back(text_in(state, "run"), err);
+		unlink(path);
 	}
 	json_decref(state);
 	io_close(&lock);
-	free(lock_path);
 	free(path);
 	return result;
 }
@@ -208,18 +220,21 @@ char *kept_aside(const char *name)
 {
 	struct error ignored;
 
-	return undo_folder(&ignored) >= 0 && exists(name, ASIDE_SUFFIX)
-		       ? undo_path(name, ASIDE_SUFFIX)
+	return run_folder_open(&ignored) >= 0 && exists(name, ASIDE_SUFFIX)
+		       ? run_folder_path(name, ASIDE_SUFFIX)
 		       : NULL;
 }
 
 int kept_remove_all(struct strings *names, struct error *err)
 {
-	if (undo_list(STATE_SUFFIX, names, err) || undo_list(ASIDE_SUFFIX, names, err))
+	if (run_folder_list(STATE_SUFFIX, names, err) || run_folder_list(ASIDE_SUFFIX, names, err))
 		return -1;
+
+	int result = undo_take_back(NULL, err);
+
 	vec_for_each(name, names) {
 		forget(*name, STATE_SUFFIX);
 		forget(*name, ASIDE_SUFFIX);
 	}
-	return undo_take_back(NULL, err);
+	return result;
 }

@@ -1,6 +1,6 @@
 #include "lib/capture/kernel.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <tracefs.h>
@@ -8,77 +8,50 @@
 
 #include "lib/base/io.h"
 #include "lib/capture/instance.h"
+#include "lib/capture/mount.h"
 #include "lib/trace/format.h"
 
 static const char *tracefs_path;
 
-static bool file_holds(const char *path, const char *word)
+static int open_with(int flags, struct error *err)
 {
-	char *text = io_read_text("%s", path);
-	bool holds = text && strstr(text, word);
+	if (tracefs_path)
+		return 0;
+	/* Its pids would be other tasks', and nothing would tell of a pid namespace. */
+	if (access("/proc/self", F_OK))
+		return fail(err, "/proc is not mounted, or is that of another pid namespace; mount "
+				 "this one's with 'mount -t proc proc /proc'");
 
-	free(text);
-	return holds;
-}
+	char *path = mount_find_tracefs(flags, err);
 
-static int explain_refusal(const char *path, int cause, struct error *err)
-{
-	bool locked = file_holds("/sys/kernel/security/lockdown", "[confidentiality]");
-
-	if (locked || (cause == EPERM && geteuid() == 0))
-		return fail(
-			err,
-			"the kernel %s in lockdown, which bars tracing even for root; boot with "
-			"lockdown=integrity, or without Secure Boot",
-			locked ? "is" : "seems to be");
-	if (cause == EROFS)
-		return fail(err, "%s is mounted read-only; run 'mount -o remount,rw %s'", path,
-			    path);
-	if (cause == EACCES)
-		return fail(
-			err,
-			"tracing needs privilege: this user may not write to %s; run it with sudo",
-			path);
-	return fail(err, "cannot use tracefs at %s: %s", path, strerror(cause));
-}
-
-static int mount_tracefs(const char **path, struct error *err)
-{
-	if (!access("/proc/filesystems", R_OK) && !file_holds("/proc/filesystems", "tracefs"))
-		return fail(err, "this kernel has no tracefs; it needs CONFIG_FTRACE");
-	if (geteuid() != 0)
-		return fail(err, "tracing needs privilege: tracefs is not mounted, and only root "
-				 "can mount it; "
-				 "run it with sudo");
-	if (tracefs_tracing_dir_is_mounted(true, path) < 0 || !*path)
-		return fail(err,
-			    "tracefs is not mounted and cannot be mounted here (%s); in a "
-			    "container, add "
-			    "CAP_SYS_ADMIN or bind /sys/kernel/tracing from the host",
-			    strerror(errno));
-	note("mounted tracefs at %s", *path);
+	if (!path)
+		return -1;
+	tracefs_set_loglevel(TEP_LOG_NONE);
+	tracefs_set_tracing_dir(path);
+	tracefs_path = tracefs_tracing_dir();
+	free(path);
 	return 0;
 }
 
 int kernel_open(struct error *err)
 {
-	const char *path = NULL;
+	return open_with(O_WRONLY, err);
+}
 
-	if (tracefs_path)
-		return 0;
-	tracefs_set_loglevel(TEP_LOG_NONE);
-	if (tracefs_tracing_dir_is_mounted(false, &path) <= 0 && mount_tracefs(&path, err))
-		return -1;
-	tracefs_set_tracing_dir((char *)path);
+int kernel_open_to_read(struct error *err)
+{
+	return open_with(O_RDONLY, err);
+}
 
-	/* Lockdown shows only when a file is opened. */
-	int fd = tracefs_instance_file_open(NULL, "tracing_on", O_WRONLY | O_CLOEXEC);
+int kernel_check_function_hooks(struct error *err)
+{
+	char *hooked = io_read_text("/proc/sys/kernel/ftrace_enabled");
+	bool is_off = hooked && *hooked == '0';
 
-	if (fd < 0)
-		return explain_refusal(path, errno, err);
-	close(fd);
-	tracefs_path = tracefs_tracing_dir();
-	return 0;
+	free(hooked);
+	return is_off ? fail(err, "function tracing is switched off; 'sysctl "
+				  "kernel.ftrace_enabled=1' allows it")
+		      : 0;
 }
 
 const char *kernel_tracefs_path(void)

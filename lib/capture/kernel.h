@@ -5,7 +5,11 @@
 
 /* Finds tracefs, mounts it if need be, and checks access. Call it before anything else here. */
 int kernel_open(struct error *err);
+/* In its place, for a command that only looks. */
+int kernel_open_to_read(struct error *err);
 const char *kernel_tracefs_path(void);
+/* Fails if nothing that hooks a function's start would fire: tracers, and most kernel probes. */
+int kernel_check_function_hooks(struct error *err);
 
 /* Each adds names in the kernel's order. Events are "system:event". */
 int kernel_events(struct strings *names, struct error *err);

@@ -52,7 +52,7 @@ static void add_changes(struct symbols *known, const struct module_loads *loads)
 {
 	struct symbols present = { 0 }, changes = { 0 };
 
-	kallsyms_add_new_modules(&present, 0);
+	kallsyms_load_modules(&present);
 
 	uint64_t unseen = first_unseen(loads, &present);
 

@@ -2,6 +2,7 @@
 
 #include <tracefs.h>
 
+#include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/units.h"
 #include "lib/capture/features.h"
@@ -12,22 +13,31 @@
 
 /* Calls in progress that a return probe can follow: the most that the kernel allows. */
 #define MAX_ACTIVE "4096"
+#define KPROBE_SWITCH "/sys/kernel/debug/kprobes/enabled"
 
 struct probes {
 	VEC(struct probe_sites) sites; /* in the order of the requests */
 	struct namer *namer;
 };
 
+char *probes_group(const char *run)
+{
+	char *group = mem_strdup(run);
+
+	for (char *c = group; (c = strchr(c, '-'));)
+		*c = '_';
+	return group;
+}
+
 /* The kernel's tables of hits leave the group out, so the event's name is unique by itself. */
 static char *private_name(const struct capture *capture, const struct probe_request *probe,
 			  char separator)
 {
-	const char *run = undo_name(capture->undo);
-	char *name = mem_printf("%s%c%s_%zu", run, separator, run,
+	char *group = probes_group(undo_name(capture->undo));
+	char *name = mem_printf("%s%c%s_%zu", group, separator, group,
 				(size_t)(probe - capture->spec->probes.list.items));
 
-	for (char *c = name; (c = strchr(c, '-'));)
-		*c = '_';
+	free(group);
 	return name;
 }
 
@@ -68,6 +78,19 @@ static const char *control_file(const struct probe_request *probe)
 	return probe_is_in_user_code(probe->kind) ? "uprobe_events" : "kprobe_events";
 }
 
+/* Either switch leaves a probe in place, and silent. */
+static int check_switches(const struct probe_request *probe, struct error *err)
+{
+	char *armed = probe->kind == PROBE_FPROBE ? NULL : io_read_text(KPROBE_SWITCH);
+	bool is_off = armed && *armed == '0';
+
+	free(armed);
+	if (is_off)
+		return fail(err,
+			    "kprobes are switched off; 'echo 1 > " KPROBE_SWITCH "' allows them");
+	return probe->offset ? 0 : kernel_check_function_hooks(err);
+}
+
 static int check_kernel(const struct probe_request *probe, struct error *err)
 {
 	const char *name = probe->kind == PROBE_FPROBE		? "fprobes"
@@ -78,7 +101,7 @@ static int check_kernel(const struct probe_request *probe, struct error *err)
 	while (strcmp(feature->name, name) != 0)
 		feature++;
 	if (feature_is_present(feature))
-		return 0;
+		return probe_is_in_user_code(probe->kind) ? 0 : check_switches(probe, err);
 	return fail(err, "this kernel has no %s; it needs %s%s", name, feature->option,
 		    probe->kind == PROBE_FPROBE ? " (Linux 6.5); --kprobe does the same" : "");
 }

@@ -2,9 +2,13 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <fnmatch.h>
+#include <glob.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/base/io.h"
 #include "lib/trace/names.h"
@@ -79,4 +83,48 @@ bool proc_in_pid_namespace(void)
 	struct stat status;
 
 	return !stat("/proc/self/ns/pid", &status) && status.st_ino != INITIAL_PID_NAMESPACE;
+}
+
+bool proc_has_own_pids(void)
+{
+	char *status = io_read_text("/proc/self/status");
+	const char *ids = status ? strstr(status, "\nNSpid:\t") : NULL;
+	/* One id for each namespace from that of /proc down to this one. */
+	bool own = !ids ||
+		   ids[strlen("\nNSpid:\t") + strcspn(ids + strlen("\nNSpid:\t"), "\t\n")] == '\n';
+
+	free(status);
+	return own;
+}
+
+static bool find_open_file(int pid, const char *pattern, char target[PATH_MAX])
+{
+	char *links_pattern = mem_printf("/proc/%d/fd/*", pid);
+	glob_t links = { 0 };
+	bool found = false;
+
+	glob(links_pattern, GLOB_NOSORT, NULL, &links);
+	for (size_t i = 0; i < links.gl_pathc && !found; i++) {
+		ssize_t len = readlink(links.gl_pathv[i], target, PATH_MAX - 1);
+
+		target[MAX(len, 0)] = 0;
+		found = !fnmatch(pattern, target, FNM_EXTMATCH);
+	}
+	globfree(&links);
+	free(links_pattern);
+	return found;
+}
+
+void proc_name_holders(const char *pattern, struct error *err)
+{
+	struct pids all = { 0 };
+	char target[PATH_MAX];
+	struct task task;
+
+	proc_list(&all, "/proc");
+	vec_for_each(pid, &all)
+		if (find_open_file(*pid, pattern, target) && proc_task(*pid, &task, NULL))
+			error_append(err, "\n%s (pid %d) has its %s open", task.comm, *pid,
+				     strrchr(target, '/') + 1);
+	vec_free(&all);
 }

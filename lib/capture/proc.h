@@ -12,3 +12,8 @@ void pids_scan(struct pids *pids, const char *text);
 bool proc_task(int pid, struct task *task, bool *alive);
 /* Whether pids here are not the ones that the kernel traces by. */
 bool proc_in_pid_namespace(void);
+/* Whether the pids in /proc are those of this namespace, and not of one further out. */
+bool proc_has_own_pids(void);
+/* Appends a line for each process with a file open whose path matches, by fnmatch's ksh patterns.
+ */
+void proc_name_holders(const char *pattern, struct error *err);

@@ -1,9 +1,10 @@
 /* Says in the file where, when and how it was recorded. */
+#include <inttypes.h>
 #include <sys/utsname.h>
 
 #include "lib/base/io.h"
 #include "lib/base/json.h"
-#include "lib/capture/proc.h"
+#include "lib/capture/kallsyms.h"
 #include "lib/capture/session.h"
 
 static void set_line_of(json_t *meta, const char *key, const char *path)
@@ -56,17 +57,23 @@ static json_t *describe_scope(const struct capture *capture)
 static json_t *describe_watched(const struct scope *scope)
 {
 	json_t *watched = json_object();
+	struct error ignored;
 	char key[16];
 
 	vec_for_each(pid, &scope->processes) {
-		json_t *list = json_array();
+		int process = tasks_kernel_pid(scope->tasks, *pid, &ignored);
 		struct pids threads = { 0 };
 
-		proc_list(&threads, "/proc/%d/task", *pid);
+		if (process <= 0)
+			continue;
+
+		json_t *list = json_array();
+
+		scope_add_threads(scope, *pid, &threads, &ignored);
 		vec_for_each(thread, &threads)
 			json_array_append_new(list, json_integer(*thread));
 		vec_free(&threads);
-		snprintf(key, sizeof(key), "%d", *pid);
+		snprintf(key, sizeof(key), "%d", process);
 		json_object_set_new(watched, key, list);
 	}
 	snprintf(key, sizeof(key), "%d", scope->command_pid);
@@ -78,29 +85,54 @@ static json_t *describe_watched(const struct scope *scope)
 /* preemptirq events give places in the kernel as offsets from this. */
 static void describe_text_start(json_t *meta)
 {
-	FILE *symbols = fopen("/proc/kallsyms", "re");
-	char line[1024];
+	uint64_t start = kallsyms_text_start();
 
-	while (symbols && fgets(line, sizeof(line), symbols) && !strchr(line, '[')) {
-		if (!strstr(line, " _stext\n"))
-			continue;
-		if (strtoull(line, NULL, 16))
-			json_object_set_new(meta, "stext", json_stringn(line, strcspn(line, " ")));
-		break;
+	if (start)
+		json_object_set_new(meta, "stext", json_sprintf("%" PRIx64, start));
+}
+
+/* Block events give a disk only as MAJOR:MINOR. */
+static void describe_block_devices(json_t *meta)
+{
+	char *text = io_read_text("/proc/partitions");
+	json_t *names = json_object();
+	struct strings words = { 0 };
+
+	strings_split(&words, text ? text : "", " \n");
+	/* After the heading, each line has: major, minor, size and name. */
+	for (size_t i = 4; i + 4 <= words.len; i += 4) {
+		char *device = mem_printf("%s:%s", words.items[i], words.items[i + 1]);
+
+		json_object_set_new(names, device, json_text(words.items[i + 3]));
+		free(device);
 	}
-	if (symbols)
-		fclose(symbols);
+	json_object_set_new(meta, "block_devices", names);
+	strings_free(&words);
+	free(text);
+}
+
+static json_t *describe_own_pids(const struct capture *capture)
+{
+	json_t *list = json_array();
+
+	vec_for_each(pid, &capture->own_pids)
+		json_array_append_new(list, json_integer(*pid));
+	return list;
 }
 
 static void describe_kernel_layout(struct capture *capture)
 {
 	json_t *meta = capture->trace->meta;
 	struct ring_layout layout = capture->clock.ring->layout;
-	bool has_offsets = false;
+	bool has_offsets = false, has_disks = false;
 
 	json_object_set_new(meta, "page_size", json_count(layout.page_size));
-	vec_for_each(type, &capture->trace->types)
+	vec_for_each(type, &capture->trace->types) {
 		has_offsets |= !strcmp((*type)->system, "preemptirq");
+		has_disks |= !strcmp((*type)->system, "block");
+	}
+	if (has_disks)
+		describe_block_devices(meta);
 	if (has_offsets)
 		describe_text_start(meta);
 }
@@ -121,6 +153,7 @@ void capture_describe(struct capture *capture)
 
 	uname(&host);
 	json_object_set_new(meta, "recorder", json_string("ktrace " KTRACE_VERSION));
+	json_object_set_new(meta, "recorder_pids", describe_own_pids(capture));
 	json_object_set_new(meta, "command_line", list_of(spec->command_line, 1024));
 	json_object_set_new(meta, "host", json_text(host.nodename));
 	json_object_set_new(meta, "kernel", json_text(host.release));

@@ -102,6 +102,7 @@ static int find_cgroup(struct scope *scope, const char *name, struct error *err)
 		add_process(scope, *pid);
 
 	size_t count = members.len;
+	bool has_strangers = pids_contain(&members, 0);
 
 	vec_free(&members);
 	if (!exists)
@@ -109,17 +110,21 @@ static int find_cgroup(struct scope *scope, const char *name, struct error *err)
 			    "there is no cgroup %s; /proc/PID/cgroup shows the one that a process "
 			    "is in",
 			    name);
+	if (has_strangers)
+		return fail(err,
+			    "the cgroup %s has processes outside this pid namespace; run ktrace in "
+			    "the host's (docker run --pid=host)",
+			    name);
 	return count ? 0 : fail(err, "the cgroup %s has no process in it", name);
 }
 
 int scope_find(struct scope *scope, const struct scope_spec *spec, struct error *err)
 {
 	scope->spec = spec;
-	if ((spec->pids.len || spec->comms.len || spec->cgroups.len) && proc_in_pid_namespace())
-		return fail(err, "this is a pid namespace, and the kernel picks tasks only by the "
-				 "host's pids; run "
-				 "ktrace in the host's namespace (docker run --pid=host), or trace "
-				 "a command with -F");
+	scope->in_namespace = proc_in_pid_namespace();
+	if ((spec->pids.len || spec->comms.len || spec->cgroups.len) && !proc_has_own_pids())
+		return fail(err, "/proc shows the pids of another pid namespace; mount this one's "
+				 "with 'mount -t proc proc /proc'");
 	vec_for_each(pid, &spec->pids)
 		if (find_pid(scope, *pid, err))
 			return -1;
@@ -140,6 +145,20 @@ static void read_listed(const struct scope *scope, const char *file, struct pids
 	free(text);
 }
 
+int scope_add_threads(const struct scope *scope, int process, struct pids *threads,
+		      struct error *err)
+{
+	struct pids local = { 0 };
+	int id = 0;
+
+	proc_list(&local, "/proc/%d/task", process);
+	for (size_t i = 0; i < local.len && id >= 0; i++)
+		if ((id = tasks_kernel_pid(scope->tasks, local.items[i], err)) > 0)
+			vec_push(threads, id);
+	vec_free(&local);
+	return MIN(id, 0);
+}
+
 /* Returns how many threads were missing from the list, or -1. */
 static int add_missing(struct scope *scope, const char *file, int command_pid, struct error *err)
 {
@@ -150,8 +169,12 @@ static int add_missing(struct scope *scope, const char *file, int command_pid, s
 
 	if (command_pid)
 		vec_push(&threads, command_pid);
-	vec_for_each(pid, &scope->processes)
-		proc_list(&threads, "/proc/%d/task", *pid);
+	vec_for_each(pid, &scope->processes) {
+		if (scope_add_threads(scope, *pid, &threads, err)) {
+			vec_free(&threads);
+			return -1;
+		}
+	}
 	read_listed(scope, file, &listed);
 	vec_for_each(pid, &listed)
 		map_put(&known, *pid, scope);
@@ -193,9 +216,27 @@ static int list_threads(struct scope *scope, int command_pid, struct error *err)
 	return 0;
 }
 
+/* Views and the file know tasks by the kernel's ids. */
+static int translate_asked_pids(const struct scope *scope, struct error *err)
+{
+	vec_for_each(pid, &scope->spec->pids) {
+		int id = tasks_kernel_pid(scope->tasks, *pid, err);
+
+		if (id <= 0)
+			return id ? -1 : fail(err, "process %d has exited", *pid);
+		note("pid %d of this namespace is %d in the trace, as on the host", *pid, id);
+		*pid = id;
+	}
+	return 0;
+}
+
 int scope_apply(struct scope *scope, int command_pid, struct error *err)
 {
 	scope->command_pid = command_pid;
+	if (scope->in_namespace && translate_asked_pids(scope, err))
+		return -1;
+	vec_for_each(pid, &scope->processes)
+		tasks_remember(scope->tasks, *pid);
 	if (!scope_is_narrowed(scope->spec))
 		return 0;
 	if (!scope->spec->no_children &&
@@ -205,8 +246,6 @@ int scope_apply(struct scope *scope, int command_pid, struct error *err)
 		return -1;
 	if (list_threads(scope, command_pid, err))
 		return -1;
-	vec_for_each(pid, &scope->processes)
-		tasks_remember(scope->tasks, *pid);
 	scope->witness = scope->processes.len ? scope->processes.items[0] : command_pid;
 	return 0;
 }
@@ -225,17 +264,43 @@ int scope_refresh(struct scope *scope, struct error *err)
 	return list_threads(scope, 0, err);
 }
 
+static bool all_have_exited(const struct scope *scope)
+{
+	vec_for_each(pid, &scope->processes)
+		if (is_running(*pid))
+			return false;
+	return true;
+}
+
+/* /proc knows nothing of the listed ids, but the kernel drops a task's once it has been reaped. */
+static bool only_zombies_are_listed(const struct scope *scope)
+{
+	struct pids listed = { 0 }, zombies = { 0 };
+	struct error ignored;
+	bool only = true;
+
+	vec_for_each(pid, &scope->processes)
+		scope_add_threads(scope, *pid, &zombies, &ignored);
+	/* A task can fork and go while the list is being read. */
+	for (int look = 0; look < 2; look++)
+		read_listed(scope, "set_event_pid", &listed);
+	vec_for_each(pid, &listed)
+		only = only && pids_contain(&zombies, *pid);
+	vec_free(&listed);
+	vec_free(&zombies);
+	return only;
+}
+
 bool scope_is_over(struct scope *scope)
 {
 	struct pids listed = { 0 };
 	size_t at = 0;
 
-	if (scope->spec->only_watched && scope->processes.len) {
-		while (scope->processes.len &&
-		       !is_running(scope->processes.items[scope->processes.len - 1]))
-			scope->processes.len--;
-		return !scope->processes.len;
-	}
+	if (scope->spec->only_watched && scope->processes.len)
+		return all_have_exited(scope);
+	if (scope->witness && scope->in_namespace)
+		return all_have_exited(scope) &&
+		       (scope->spec->no_children || only_zombies_are_listed(scope));
 	if (!scope->witness || is_alive(scope->witness))
 		return false;
 	/* A task can fork and exit between the reading of the list and the look at it. */

@@ -30,6 +30,8 @@ static int check(struct capture *capture, void *state, struct error *err)
 	if (sections->functions && !kernel_has_tracer("function"))
 		return fail(err, "this kernel cannot trace the functions in a section; it needs "
 				 "CONFIG_FUNCTION_TRACER");
+	if (sections->functions && kernel_check_function_hooks(err))
+		return -1;
 	capture->tracer_is_driven = true;
 	capture->needs_symbols |= tracer_family_of(spec->tracer) == FAMILY_IRQSOFF;
 	return 0;

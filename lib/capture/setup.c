@@ -6,9 +6,10 @@
 #include "lib/base/io.h"
 #include "lib/base/suggest.h"
 #include "lib/base/units.h"
+#include "lib/capture/borrowed.h"
 #include "lib/capture/features.h"
 #include "lib/capture/kernel.h"
-#include "lib/capture/proc.h"
+#include "lib/capture/run_folder.h"
 #include "lib/capture/session.h"
 #include "lib/capture/toplevel.h"
 
@@ -107,18 +108,6 @@ static int check_flight(const struct capture_spec *spec, struct error *err)
 	return 0;
 }
 
-static void sweep_dead_runs(void)
-{
-	struct strings cleaned = { 0 };
-	struct error err;
-
-	if (undo_sweep(&cleaned, &err))
-		note("%s", err.text);
-	vec_for_each(name, &cleaned)
-		note("removed what a dead run left: %s", *name);
-	strings_free(&cleaned);
-}
-
 static int check(struct capture *capture, struct error *err)
 {
 	const struct capture_spec *spec = capture->spec;
@@ -131,8 +120,10 @@ static int check(struct capture *capture, struct error *err)
 	    kernel_page_layout(NULL, &long_size, &page_size, err) ||
 	    trace_clock_choose(&capture->clock, spec->clock, err))
 		return -1;
+	if (run_folder_open(err) < 0)
+		return -1;
 	/* First, so that what a dead run left is not taken for another user's. */
-	sweep_dead_runs();
+	undo_sweep_aloud();
 	capture->trace = trace_new(long_size, HOST_IS_BIG_ENDIAN);
 	capture->trace->counts_ns = capture->clock.counts_ns;
 	json_object_set_new(capture->trace->meta, "events_enabled", json_array());
@@ -166,9 +157,13 @@ static int set_asked_option(struct capture *capture, const char *option, struct 
 	bool is_shared =
 		is_tracers && instance_shares_tracer_options() && !capture->instance->borrowed;
 	char *old = is_shared ? toplevel_get(file) : NULL;
-	bool failed = (old && undo_add(capture->undo, UNDO_WRITE, file, old, err)) ||
-		      set_option(capture->instance, option, err);
+	bool failed = false;
 
+	if (option_acts_on_everyone(name))
+		note("the option %s is left as it is, since it acts on every user's tracing", name);
+	else
+		failed = (old && undo_add(capture->undo, UNDO_WRITE, file, old, err)) ||
+			 set_option(capture->instance, option, err);
 	free(old);
 	free(file);
 	return failed ? -1 : 0;
@@ -204,8 +199,7 @@ static int configure_instance(struct capture *capture, struct error *err)
 	    (instance_has(instance, "buffer_percent") &&
 	     instance_write_number(instance, "buffer_percent", WAKE_PERCENT, err)) ||
 	    (spec->kernel_stacks && set_option(instance, "stacktrace", err)) ||
-	    (spec->user_stacks && set_option(instance, "userstacktrace", err)) ||
-	    (proc_in_pid_namespace() && set_option(instance, "record-cmd", err)))
+	    (spec->user_stacks && set_option(instance, "userstacktrace", err)))
 		return -1;
 	if (choose_cpus(capture, err) || parts_run(capture, STEP_CONFIGURE, err))
 		return -1;
@@ -296,14 +290,27 @@ static int choose_tasks(struct capture *capture, struct error *err)
 	return scope_apply(&capture->scope, command_pid, err);
 }
 
+/* It runs at every system call, and the threads' ids mostly follow each other: so, by ranges. */
 char *capture_own_filter(const struct capture *capture)
 {
+	const struct pids *own = &capture->own_pids;
 	struct buf filter = { 0 };
 
-	if (scope_is_narrowed(&capture->spec->scope) || !capture->own_pids.len)
+	if (scope_is_narrowed(&capture->spec->scope) || !own->len)
 		return NULL;
-	vec_for_each(pid, &capture->own_pids)
-		buf_printf(&filter, "%scommon_pid != %d", filter.len ? " && " : "", *pid);
+	vec_for_each(first, own) {
+		int last = *first;
+
+		if (pids_contain(own, *first - 1))
+			continue;
+		while (pids_contain(own, last + 1))
+			last++;
+		buf_puts(&filter, filter.len ? " && " : "");
+		if (last == *first)
+			buf_printf(&filter, "common_pid != %d", last);
+		else
+			buf_printf(&filter, "(common_pid < %d || common_pid > %d)", *first, last);
+	}
 	return buf_string(&filter);
 }
 
@@ -343,10 +350,8 @@ int capture_set_up(struct capture *capture, struct error *err)
 	if (!capture->drain || start_watcher(capture, err) || choose_tasks(capture, err) ||
 	    parts_run(capture, STEP_ENABLE, err) || publish_marker(capture, err))
 		return -1;
-	/* Closing free_buffer would shrink the top level's buffer, so there the log stops tracing.
-	 */
 	if (capture->instance->borrowed)
-		return undo_add(capture->undo, UNDO_WRITE, "tracing_on", "0", err);
+		return borrowed_settle(capture->instance->borrowed, err);
 	if (spec->flight.stays)
 		return 0;
 	capture->tether_fd = instance_open(capture->instance, "free_buffer", O_WRONLY, err);

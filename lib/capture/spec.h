@@ -18,7 +18,7 @@ struct event_request {
 
 /* Which tasks are traced. All zeroes is the whole machine. */
 struct scope_spec {
-	struct pids pids;
+	struct pids pids; /* once the capture has started, as the kernel knows them */
 	struct strings comms;
 	struct strings cgroups;
 	bool command;

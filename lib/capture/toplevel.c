@@ -3,15 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "lib/base/io.h"
 #include "lib/capture/instance.h"
 #include "lib/capture/kernel.h"
 #include "lib/capture/proc.h"
+#include "lib/capture/run_folder.h"
 
 #define EXPANDED "(expanded: "
 
@@ -23,23 +21,18 @@ static int busy(struct error *err)
 
 int toplevel_lock(struct undo *undo, const char *name, struct error *err)
 {
-	char file[64], holder[64] = "";
-	int folder = undo_folder(err), result = 0;
+	char holder[64] = "";
+	int fd = run_folder_lock(name, err), result = 0;
 
-	snprintf(file, sizeof(file), "%s.lock", name);
-
-	int fd = folder < 0 ? -1
-			    : openat(folder, file, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-	/* The file names a run, which holds the lock for as long as its log exists: past its death.
-	 */
-	if (fd < 0 || flock(fd, LOCK_EX) || io_read(fd, holder, sizeof(holder) - 1, 0) < 0) {
-		result = fail_errno(err, "cannot take the lock %s", file);
-	} else if (strcmp(holder, undo_name(undo)) != 0 && undo_log_exists(holder)) {
+	if (fd < 0)
+		return -1;
+	/* The file names a run, which has the lock while its log exists: past its death. */
+	io_read(fd, holder, sizeof(holder) - 1, 0);
+	if (strcmp(holder, undo_name(undo)) != 0 && undo_log_exists(holder)) {
 		error_format(err, "another ktrace (%s) is using it", holder);
 		result = busy(err);
 	} else if (ftruncate(fd, 0) || io_write(fd, undo_name(undo), strlen(undo_name(undo)))) {
-		result = fail_errno(err, "cannot write the lock %s", file);
+		result = fail_errno(err, "cannot write the lock %s", name);
 	}
 	io_close(&fd);
 	return result;
@@ -104,6 +97,22 @@ static bool holds_events(void)
 	return holds;
 }
 
+/* A change of clock or tracer would empty it. Its text has only remarks when it is empty. */
+static bool holds_snapshot(void)
+{
+	char text[4096] = "";
+	struct error absent;
+	int fd = instance_open(NULL, "snapshot", O_RDONLY, &absent);
+	bool holds = false;
+
+	if (fd >= 0)
+		io_read(fd, text, sizeof(text) - 1, -1);
+	io_close(&fd);
+	for (char *rest = text, *line; !holds && (line = strsep(&rest, "\n"));)
+		holds = *line && *line != '#';
+	return holds;
+}
+
 int toplevel_check_idle(struct error *err)
 {
 	/* A list cannot be put back as it was read, and shows that someone is about to trace. */
@@ -137,6 +146,10 @@ int toplevel_check_idle(struct error *err)
 	} else if (!file && holds_events()) {
 		file = "trace";
 		error_format(err, "its buffer holds events that nobody has read");
+	} else if (!file && holds_snapshot()) {
+		file = "snapshot";
+		value = "0";
+		error_format(err, "it holds a snapshot");
 	}
 	if (!file)
 		return 0;
@@ -145,37 +158,12 @@ int toplevel_check_idle(struct error *err)
 	return busy(err);
 }
 
-static bool is_reading(int pid)
-{
-	char *pattern = mem_printf("/proc/%d/fd/*", pid), target[PATH_MAX];
-	glob_t links = { 0 };
-	bool reads = false;
-
-	glob(pattern, GLOB_NOSORT, NULL, &links);
-	for (size_t i = 0; i < links.gl_pathc && !reads; i++) {
-		ssize_t len = readlink(links.gl_pathv[i], target, sizeof(target) - 1);
-
-		target[MAX(len, 0)] = 0;
-		reads = strstr(target, "/trace_pipe") && !strstr(target, "/instances/");
-	}
-	globfree(&links);
-	free(pattern);
-	return reads;
-}
-
 void toplevel_explain_busy(struct error *err)
 {
-	struct pids all = { 0 };
-	struct task task;
-
 	error_format(err,
 		     "this kernel traces call graphs only at the top level of tracefs, which is "
 		     "busy: someone has its trace_pipe open, or function_profile_enabled is 1");
-	proc_list(&all, "/proc");
-	vec_for_each(pid, &all)
-		if (is_reading(*pid) && proc_task(*pid, &task, NULL))
-			error_append(err, "\n%s (pid %d) has its trace_pipe open", task.comm, *pid);
-	vec_free(&all);
+	proc_name_holders(TOP_LEVEL_PIPES, err);
 }
 
 int toplevel_set(struct undo *undo, const char *file, const char *text, struct error *err)
@@ -183,10 +171,10 @@ int toplevel_set(struct undo *undo, const char *file, const char *text, struct e
 	char *old = toplevel_get(file);
 	int result = old ? 0 : fail_errno(err, "cannot read the top level's %s", file);
 
-	if (old && strcmp(old, text) != 0)
-		result = undo_add(undo, UNDO_WRITE, file, old, err)
-				 ? -1
-				 : instance_write(NULL, file, text, err);
+	if (old && strcmp(old, text) != 0 &&
+	    (undo_add(undo, UNDO_WRITE, file, old, err) || instance_write(NULL, file, text, err) ||
+	     undo_hold(undo, file, err)))
+		result = -1;
 	free(old);
 	return result;
 }

@@ -9,12 +9,28 @@ if [ -z "${KTRACE_GUEST:-}" ]; then
 	exit 1
 fi
 
+# afterwards COMMAND: a line of shell for the test's end, however that comes. The last runs first.
+afterwards() {
+	AFTERWARDS="$1"$'\n'"${AFTERWARDS:-}"
+}
+
+# change FILE VALUE: sets a file of the kernel until the test ends.
+change() {
+	afterwards "echo '$(<"$1")' >$1"
+	echo "$2" >"$1"
+}
+
+has_ended() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
 teardown() {
 	local job
 	for job in $(jobs -p); do
 		# One job is bats's own timer.
 		[ "$job" = "${BATS_killer_pid:-}" ] || { kill -KILL "$job" && wait "$job"; } 2>/dev/null || true
 	done
+	eval "${AFTERWARDS:-}"
 }
 
 # Every setting that ktrace could disturb.
@@ -26,7 +42,7 @@ tracing_state() {
 			set_ftrace_notrace set_graph_function set_graph_notrace max_graph_depth tracing_thresh \
 			dynamic_events buffer_percent options/func* events/sched/*/filter \
 			instances/*/{current_tracer,tracing_on,set_event}
-		echo instances/* /run/ktrace/*.undo
+		echo instances/* /run/ktrace/*.{undo,left,flight}
 	)
 }
 
