@@ -5,6 +5,7 @@
 
 /* A reader of a pipe holds what comes between two marks, so marks cannot be too far apart. */
 #define MARK_EVERY (1 << 20)
+#define DAMAGE_TRACK 1
 
 struct conversion {
 	struct source *source;
@@ -15,6 +16,7 @@ struct conversion {
 	struct names names;
 	uint64_t since_mark;
 	uint64_t last_ts;
+	uint64_t last_mark;
 	size_t pairs_written;
 	bool shows_damage; /* some gap says that the input was damaged */
 };
@@ -37,6 +39,7 @@ static int mark(struct conversion *self, uint64_t settled, struct error *err)
 			return -1;
 	names_free(&self->names);
 	self->since_mark = 0;
+	self->last_mark = settled;
 	do {
 		bool has_pair = self->pairs_written < trace->clock_pairs.len;
 
@@ -78,25 +81,35 @@ static int take(void *context, const struct batch *batch, struct error *err)
 			return -1;
 	}
 	self->since_mark += batch->len;
-	return self->since_mark >= MARK_EVERY ? mark(self, self->last_ts - 1, err) : 0;
+	if (self->since_mark < MARK_EVERY)
+		return 0;
+	/* record_damage may yet put gaps there. */
+	return mark(self, MAX(MIN(self->last_ts - 1, self->source->missing_from), self->last_mark),
+		    err);
 }
 
-/* A cut has no gap of its own, and the new file must not pass for all that was recorded. */
+/*
+ * A cut has no gap of its own, and the new file must not pass for all that was recorded. The gaps
+ * may begin before a CPU's last events, so they have a track of their own.
+ */
 static int record_damage(struct conversion *self, struct error *err)
 {
-	if (!self->source->damage_count || self->shows_damage)
+	const struct source *source = self->source;
+	uint64_t end = MAX(self->last_ts, self->last_mark);
+	uint64_t from = CLAMP(source->missing_from, self->last_mark, end);
+	uint8_t record[GAP_RECORD_SIZE];
+	int result = 0;
+
+	if (!source->damage_count || (self->shows_damage && source->missing_from == UINT64_MAX))
 		return 0;
+	gap_to_record(&(struct gap){ GAP_UNCOUNTED, end, false, true }, record);
+	for (unsigned cpu = 0; cpu < MAX(self->trace->cpu_count, 1) && !result; cpu++) {
+		struct lane lane = { .id = { cpu, DAMAGE_TRACK } };
 
-	uint64_t end = MAX(self->last_ts, self->source->start);
-	struct batch *batch = batch_new();
-
-	for (unsigned cpu = 0; cpu < MAX(self->trace->cpu_count, 1) && !batch_full(batch); cpu++)
-		batch_add_gap(batch, self->trace, cpu, end,
-			      &(struct gap){ GAP_UNCOUNTED, end, false, true });
-
-	int result = take(self, batch, err);
-
-	free(batch);
+		lane_add(&lane, from, record, sizeof(record));
+		result = ktr_writer_flush(self->writer, self->encoder, &lane, err);
+		lane_free(&lane);
+	}
 	return result;
 }
 

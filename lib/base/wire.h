@@ -155,6 +155,16 @@ static inline struct bytes wire_take(struct wire *wire, uint64_t len)
 	return taken;
 }
 
+/* The text before the next newline, which is skipped, or else all that is left. */
+static inline struct bytes wire_line(struct wire *wire)
+{
+	const uint8_t *end = memchr(wire->at, '\n', wire_left(wire));
+	struct bytes line = wire_take(wire, end ? (size_t)(end - wire->at) : wire_left(wire));
+
+	wire_take(wire, end != NULL);
+	return line;
+}
+
 static inline struct bytes wire_bytes(struct wire *wire)
 {
 	return wire_take(wire, wire_varint(wire));

@@ -10,6 +10,9 @@
 #include "lib/trace/trace.h"
 
 #define FORMAT_SIZE_LIMIT (1 << 20)
+/* For trace_spend. libtraceevent's time counts too. */
+#define PARSING_COST 2048
+#define FIELD_COST 512
 
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -191,7 +194,9 @@ void event_type_parse(struct event_type *type)
 		return;
 	type->parsed = true;
 	type->fixed_size = type->role == ROLE_GAP ? GAP_RECORD_SIZE : RECORD_HEADER_SIZE;
-	parse_fields(type);
+	if (trace_spend(type->trace, PARSING_COST))
+		parse_fields(type);
+	trace_spend(type->trace, FIELD_COST * type->field_count);
 	type->program = print_compile(type);
 }
 

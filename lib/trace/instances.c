@@ -3,6 +3,7 @@
 #include "lib/base/json.h"
 
 #define INSTANCE_LIMIT 256
+#define KEY_COST 256
 
 struct renumbered {
 	struct source source;
@@ -39,11 +40,15 @@ static void share_tables(struct renumbered *self)
 	vec_for_each(each, &self->source.traces) {
 		struct trace *trace = *each;
 
-		for (size_t i = self->types_shared; i < joined->types.len; i++)
+		for (size_t i = self->types_shared; i < joined->types.len && trace_spend(trace, 0);
+		     i++)
 			trace_declare(trace, joined->types.items[i]->system,
 				      bytes_of(joined->types.items[i]->text), &never);
 		trace->strings = joined->strings;
-		for (size_t i = trace->clock_pairs.len; i < joined->clock_pairs.len; i++)
+		for (size_t i = trace->clock_pairs.len;
+		     i < joined->clock_pairs.len &&
+		     trace_spend(trace, 2 * sizeof(struct clock_pair));
+		     i++)
 			trace_add_clock_pair(trace, joined->clock_pairs.items[i]);
 	}
 	self->types_shared = joined->types.len;
@@ -104,10 +109,12 @@ struct source *instances_split(struct source *joined)
 		struct trace *trace = trace_new(whole->long_size, whole->big_endian);
 		const char *name = json_string_value(json_array_get(names, i));
 
+		trace->payer = whole;
 		trace->cpu_count = self->cpus;
 		trace->counts_ns = whole->counts_ns;
 		trace->symbols = (struct symbols){ .fetch = shared_symbols, .context = whole };
-		json_object_update(trace->meta, whole->meta);
+		if (trace_spend(trace, KEY_COST * json_object_size(whole->meta)))
+			json_object_update(trace->meta, whole->meta);
 		json_object_set_new(trace->meta, "cpu_count", json_integer(self->cpus));
 		json_object_set_new(trace->meta, "instance", json_text(name ? name : ""));
 		vec_push(&self->source.traces, trace);

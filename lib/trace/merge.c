@@ -78,6 +78,8 @@ static void gather_state(struct merge *self)
 		const char *name = input->given.name;
 		struct strings places = { 0 };
 
+		if (input->given.source->missing_from != UINT64_MAX)
+			self->source.missing_from = 0;
 		strings_split(&places, input->given.source->damage.text, "\n");
 		vec_for_each(place, &places)
 			source_damage(&self->source, "%s%s%s", name ? name : "", name ? ": " : "",

@@ -17,6 +17,19 @@
 void source_init(struct source *source)
 {
 	source->hints.to = UINT64_MAX;
+	source->missing_from = UINT64_MAX;
+}
+
+static int check_budget(const struct source *source, const char *subject, struct error *err)
+{
+	vec_for_each(trace, &source->traces)
+		if (!trace_spend(*trace, 0))
+			return fail(
+				err,
+				"%sis past the limits: its formats, symbols and names need more "
+				"than %d MB, or its parts overlap; no real trace is like that",
+				subject, TRACE_BUDGET >> 20);
+	return 0;
 }
 
 static int open_input(const char *path, struct error *err)
@@ -45,6 +58,7 @@ struct source *source_open_fd(int fd, const char *name, const struct source_opti
 	uint8_t head[KTR_HEAD_SIZE];
 	ssize_t len = io_read(fd, head, sizeof(head), -1);
 	struct bytes start = { head, MAX(len, 0) };
+	bool mended = len == sizeof(head) && ktr_mend_head(head);
 	struct source *source = NULL;
 
 	if (len < 0)
@@ -58,9 +72,15 @@ struct source *source_open_fd(int fd, const char *name, const struct source_opti
 	else
 		error_format(err,
 			     "is not a trace; ktrace reads .ktr files and trace-cmd's trace.dat");
-	if (!source)
-		error_prefix(err, "%s ", name);
-	return source ? instances_split(source) : NULL;
+	if (source && mended)
+		source_damage(source, "its first %d bytes are damaged", KTR_HEAD_SIZE);
+	if (source)
+		source = instances_split(source);
+	if (source && !check_budget(source, "", err))
+		return source;
+	source_close(source);
+	error_prefix(err, "%s ", name);
+	return NULL;
 }
 
 struct source *source_open(const char *path, const struct source_options *options,
@@ -87,7 +107,7 @@ int source_read(struct source *source, struct batch *batch, struct error *err)
 	int more = source->read(source, batch, err);
 
 	batch->settled = source->settled;
-	return more;
+	return more > 0 && check_budget(source, "the trace ", err) ? -1 : more;
 }
 
 int source_each(struct source *source, take_batch_fn *take, void *context, struct error *err)
@@ -111,6 +131,7 @@ int source_read_through(struct source *outer, struct source *inner, struct batch
 	if (outer->damage_count != inner->damage_count) {
 		outer->damage_count = inner->damage_count;
 		outer->damage = inner->damage;
+		outer->missing_from = inner->missing_from;
 	}
 	return more;
 }
@@ -129,6 +150,8 @@ void source_damage(struct source *source, const char *format, ...)
 
 int source_check(const struct source *source, struct error *err)
 {
+	if (check_budget(source, "the trace ", err))
+		return -1;
 	if (!source->damage_count)
 		return 0;
 	error_format(err, "the trace is not whole; all that is sound was read:%s",

@@ -35,6 +35,8 @@ struct source {
 
 	unsigned damage_count;
 	struct error damage; /* the first few places */
+	/* From this time on, events may be missing that no gap tells of. UINT64_MAX if none are. */
+	uint64_t missing_from;
 };
 
 struct source_options {
@@ -63,5 +65,5 @@ int source_read_through(struct source *outer, struct source *inner, struct batch
 /* For implementations: the defaults, and a part of the input that could not be read. */
 void source_init(struct source *source);
 PRINTF_LIKE(2) void source_damage(struct source *source, const char *format, ...);
-/* After reading: fails, naming the places, if the input was cut or damaged. */
+/* After reading: fails if the input was past the limits, or cut or damaged, naming the places. */
 int source_check(const struct source *source, struct error *err);

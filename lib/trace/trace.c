@@ -7,6 +7,10 @@
 	"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n" \
 	"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
 
+/* Besides their text. */
+#define TYPE_COST 512
+#define STRING_COST 96
+
 const char trace_common_fields[] = COMMON_FIELDS;
 
 static const char gap_format[] =
@@ -44,11 +48,19 @@ void trace_free(struct trace *trace)
 	free(trace);
 }
 
+bool trace_spend(const struct trace *trace, size_t bytes)
+{
+	atomic_size_t *spent = (atomic_size_t *)&(trace->payer ? trace->payer : trace)->spent;
+
+	return *spent <= TRACE_BUDGET && (*spent += MIN(bytes, TRACE_BUDGET + 1)) <= TRACE_BUDGET;
+}
+
 struct event_type *trace_declare(struct trace *trace, const char *system, struct bytes text,
 				 struct error *err)
 {
 	struct event_type *type = event_type_new(trace, system, text, err);
 
+	trace_spend(trace, TYPE_COST + text.len);
 	if (!type)
 		return NULL;
 
@@ -90,7 +102,7 @@ struct event_type *trace_type_named(struct trace *trace, const char *full_name)
 
 void trace_add_string(struct trace *trace, uint64_t address, struct bytes text)
 {
-	if (!map_get(&trace->strings, address))
+	if (trace_spend(trace, STRING_COST + text.len) && !map_get(&trace->strings, address))
 		map_put(&trace->strings, address, mem_dup(text.data, text.len));
 }
 
@@ -116,11 +128,19 @@ static void add_printk_line(struct trace *trace, const char *line)
 
 void trace_add_printk_formats(struct trace *trace, struct bytes text)
 {
-	char *copy = mem_dup(text.data, text.len), *rest = copy;
+	struct wire in = wire_over(text);
 
-	while (rest)
-		add_printk_line(trace, strsep(&rest, "\n"));
-	free(copy);
+	while (wire_left(&in)) {
+		struct bytes line = wire_line(&in);
+
+		if (!trace_spend(trace, STRING_COST + 2 * line.len))
+			return;
+
+		char *copy = mem_dup(line.data, line.len);
+
+		add_printk_line(trace, copy);
+		free(copy);
+	}
 }
 
 const char *trace_meta(const struct trace *trace, const char *key)

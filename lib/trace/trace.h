@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdatomic.h>
 
 #include "lib/base/map.h"
 #include "lib/trace/event.h"
@@ -27,7 +28,15 @@ struct trace {
 	struct user_names user_names;
 	struct map strings; /* kernel address to char *, from printk_formats, escapes undone */
 	VEC(struct clock_pair) clock_pairs; /* by rising ts */
+
+	atomic_size_t spent;	   /* see trace_spend */
+	const struct trace *payer; /* the trace whose budget this one shares, or NULL */
 };
+
+/* What the tables of one file may cost, in bytes of memory. A real kernel's take a third at most.
+ */
+#define TRACE_BUDGET (128 << 20)
+#define SYMBOL_COST 64 /* besides its name */
 
 /* The part of a format text between the id and the fields, for types that ktrace makes up. */
 extern const char trace_common_fields[];
@@ -39,6 +48,12 @@ static inline bool trace_swaps(const struct trace *trace)
 {
 	return trace->big_endian != HOST_IS_BIG_ENDIAN;
 }
+
+/*
+ * Counts memory, or as much work, against the budget. False once that is used up: the caller then
+ * adds no more, and the source fails. Any thread may call it.
+ */
+bool trace_spend(const struct trace *trace, size_t bytes);
 
 /* Adds a format. If its id is taken, the earlier type stays and is returned. */
 struct event_type *trace_declare(struct trace *trace, const char *system, struct bytes text,

@@ -4,7 +4,7 @@
 load ../helpers
 
 KINDS=('' v7 'v7 zstd' 'v7 zlib' big-endian 32-bit 'big-endian 32-bit 64k' 'v7 zstd big-endian 64k'
-	'v7 zlib big-endian 32-bit' odd-options 'v7 zstd odd-options')
+	'v7 zlib big-endian 32-bit' odd-options 'v7 zstd odd-options' 16k 'v7 zstd backwards' labels)
 
 # make_dat 'WORD...' FILE
 make_dat() {
@@ -29,8 +29,9 @@ ticks() {
 
 # What ktrace prints, without the module that the kernel adds to a symbol and trace-cmd does not.
 report() {
-	ktrace report -t "$@" >report.txt
-	squeeze <report.txt | sed 's/ \[module\]//'
+	local text=report.$BASHPID
+	ktrace report -t "$@" >"$text"
+	squeeze <"$text" | sed 's/ \[module\]//'
 }
 
 need_samples() {
@@ -89,6 +90,68 @@ overwrite() {
 	make_dat date in.dat
 	diff <(trace-cmd report -t in.dat | squeeze) <(report in.dat)
 	contains "$(TZ=UTC ktrace report --time wall in.dat | sed -n 2p)" '09:46:45.000000'
+}
+
+@test "a guest's times are corrected as trace-cmd corrects them, or said to be beyond that" {
+	for kind in guest 'v7 zstd guest'; do
+		make_dat "$kind" in.dat
+		diff <(trace-cmd report -t in.dat | squeeze) <(report in.dat)
+		equal "$(ktrace report --json in.dat | head -n 1 | jq .ts)" 10002000000
+	done
+	make_dat half-guest in.dat
+	run -1 --separate-stderr ktrace report in.dat
+	contains "$stderr" "cannot be put on the host's clock"
+	equal "$(grep -c tick <<<"$output")" 3000
+}
+
+@test "events from before a reboot get no names from after it" {
+	make_dat 'v7 last-boot' in.dat
+	run -0 --separate-stderr ktrace report in.dat
+	contains "$stderr" 'before a reboot'
+	equal "$(grep -c 'tick.*0xffffffff81000[01]08' <<<"$output")" 3000
+}
+
+@test "an address is named by its function's first alias, never by a label, also after a round trip" {
+	make_dat labels in.dat
+	ktrace convert in.dat -o out.ktr
+	ktrace convert out.ktr -o out.dat
+	ktrace convert in.dat -o direct.dat
+	for file in out.ktr out.dat direct.dat; do
+		diff <(ticks) <(report $file)
+	done
+	diff <(ticks) <(trace-cmd report -t out.dat | squeeze)
+}
+
+@test "the page size is the traced machine's, through every conversion" {
+	for kilobytes in 16 64; do
+		make_dat ${kilobytes}k in.dat
+		ktrace convert in.dat -o out.ktr
+		ktrace convert out.ktr -o out.dat
+		equal "$(ktrace info --json out.ktr | jq .page_size)" $((kilobytes << 10))
+		equal "$(od -An -tu4 -j 14 -N 4 out.dat | xargs)" $((kilobytes << 10))
+	done
+}
+
+@test "a task's name with a space and a colon stays one name, and rows keep their keys" {
+	make_dat '' in.dat
+	overwrite in.dat "$(grep -abo 'right hand' in.dat | cut -d: -f1)" 'a: b-1 [0]'
+	equal "$(ktrace report --json in.dat | sed -n 2p)" \
+		'{"ts":5000001000,"cpu":2,"pid":101,"comm":"a: b-1 [0]","event":"test:tick","fields":{"n":1,"minus":-1,"ip":"odd+0x8","word":"tock"}}'
+	equal "$(ktrace report --format csv in.dat | sed -n '1p;3p' | cut -d, -f1-5)" \
+		$'ts,cpu,pid,comm,event\n5000001000,2,101,a: b-1 [0],test:tick'
+	equal "$(ktrace report in.dat | wc -l)" 3001
+}
+
+@test "pages that lie past 4 GB are read" {
+	[[ ${BUILD:-} != *armhf* ]] || skip "a 32-bit ktrace cannot map such a file"
+	make_dat '' in.dat
+	places=$(($(grep -abo flyrecord in.dat | cut -d: -f1) + 10))
+	start=$(od -An -tu8 -j $((places + 32)) -N 8 in.dat)
+	tail -c +$((start + 1)) in.dat >pages
+	dd if=pages of=in.dat bs=4096 seek=$((1 << 20 | start / 4096)) status=none
+	dd if=/dev/zero of=in.dat bs=4096 seek=$((start / 4096)) count=4 conv=notrunc status=none
+	overwrite in.dat $((places + 36)) '\1'
+	diff <(ticks) <(report in.dat)
 }
 
 @test "instances are named as trace-cmd names them, and survive .ktr and .dat" {
@@ -212,12 +275,14 @@ overwrite() {
 	done
 }
 
-@test "three million events are read and written in 128 MB" {
+@test "three million events are read, written and cut in 128 MB" {
 	make_dat 'v7 zstd long' in.dat
 	(
-		ulimit -d $((128 << 10))
+		[ -n "${SANITIZED:-}" ] || ulimit -d $((128 << 10))
 		ktrace convert in.dat -o out.dat
 		equal "$(ktrace info --json out.dat | jq .events)" 3000000
+		ktrace convert out.dat --from 7 --to 7.5 -o part.ktr
+		equal "$(ktrace report --json part.ktr | wc -l)" 500001
 	)
 }
 

@@ -118,7 +118,7 @@ log_with() {
 	/usr/bin/time -f %M -o kilobytes ktrace report b.ktr -e print --log big.log >out
 	equal "$(awk '/ log: / { print $(NF - 1), $NF }' out | cksum)" \
 		"$(awk '/^1798891202/ { print $1, $2 }' big.log | LC_ALL=C sort | cksum)"
-	ldd "$(command -v ktrace)" | grep -q asan || between "$(cat kilobytes)" 1 40000
+	[ -n "${SANITIZED:-}" ] || between "$(cat kilobytes)" 1 40000
 }
 
 @test "a log that cannot be shown says why" {

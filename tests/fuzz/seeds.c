@@ -73,14 +73,12 @@ static int write_excerpt(const char *path, const char *format, size_t events)
 static void unpack(int fd, struct buf *seed)
 {
 	ZSTD_DCtx *zstd = ZSTD_createDCtx();
-	struct source source = { 0 };
 	struct buf content = { 0 };
 	struct ktr_input input;
 	struct error err;
 
 	REQUIRE(lseek(fd, KTR_HEAD_SIZE, SEEK_SET) > 0 && !ktr_input_open(&input, fd, &err));
-	for (struct chunk chunk;
-	     ktr_input_next(&input, &source, &chunk) && chunk.kind != CHUNK_INDEX;) {
+	for (struct chunk chunk; ktr_input_next(&input, &chunk) && chunk.kind != CHUNK_INDEX;) {
 		struct wire body = wire_over(chunk.body);
 
 		content.len = 0;

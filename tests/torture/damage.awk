@@ -26,6 +26,8 @@ function is_covered(list, cpu, ts,  n) {
 }
 
 part == "chunks" {
+	if (FNR == 1)
+		cpus_known = how != "cut" || $3 <= at
 	if (how == "cut" ? $3 <= at : at < $2 || at >= $3)
 		sound += $4
 	else if ($1 ~ /[FSPU]/)
@@ -49,7 +51,8 @@ part == "report" {
 
 part == "mended" && is_gap($0) {
 	mended_gaps[$0] = 1
-	add_range("mended", number($0, "cpu"), number($0, "ts"), /"lost":null/ ? -1 : number($0, "until"))
+	add_range("mended", cpus_known ? number($0, "cpu") : -1, number($0, "ts"),
+		  /"lost":null/ ? -1 : number($0, "until"))
 }
 part == "mended" && !is_gap($0) && identity($0) != events[++mended_count] {
 	wrong("convert kept other events than report")

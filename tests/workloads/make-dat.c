@@ -5,7 +5,9 @@
  * 5 s + n us, plus 1 s from number 1500 on. The words are: v7, zstd, zlib, big-endian, 32-bit,
  * 64k, instance (the same events again, 100 ns later), loss (42 events before the second page of
  * CPU 0, and an unknown number before that of CPU 2), odd-options, date, latency, long (a
- * thousand times the events) and tiny (80 events, in pages of 1 KB).
+ * thousand times the events), tiny (80 events, in pages of 1 KB), 16k, guest (times are doubled as
+ * cycles, after 1 ms is added for the host), half-guest (CPU 1 lacks that correction), last-boot,
+ * backwards (the later options are linked first) and labels (kallsyms has aliases and labels).
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -218,6 +220,12 @@ static struct blob *table(unsigned id)
 		snprintf(text, sizeof(text), "%jx T even\n%jx t odd\t[module]\n%jx T last\n",
 			 (uintmax_t)address(0), (uintmax_t)address(0x100),
 			 (uintmax_t)address(0x200));
+		if (has("labels"))
+			snprintf(text + strlen(text), 500,
+				 "%jx t alias\n%jx t $a\n%jx t .L5\n%jx A absolute\n%jx d data\n",
+				 (uintmax_t)address(0), (uintmax_t)address(2),
+				 (uintmax_t)address(4), (uintmax_t)address(6),
+				 (uintmax_t)address(0x10));
 		sized(out, 4, text);
 	} else if (id == 20) {
 		snprintf(text, sizeof(text), "0x%jx : \"tock\"\n", (uintmax_t)address(0x9000));
@@ -255,8 +263,35 @@ static void number_option(struct blob *out, unsigned id, unsigned size, uint64_t
 	number(out, size, value);
 }
 
+static void guest_options(struct blob *out)
+{
+	unsigned samples = CPUS - has("half-guest");
+
+	number(out, 2, 12);
+	number(out, 4, 16 + 4 * CPUS + 24 * samples);
+	number(out, 8, 1);
+	number(out, 4, 0);
+	number(out, 4, CPUS);
+	for (unsigned cpu = 0; cpu < CPUS; cpu++) {
+		bool has_sample = cpu != 1 || samples == CPUS;
+
+		number(out, 4, has_sample);
+		for (unsigned i = 0; has_sample && i < 3; i++)
+			number(out, 8, i == 1 ? SECOND / 1000 : 1);
+	}
+	number(out, 2, 14);
+	number(out, 4, 16);
+	number(out, 4, 4);
+	number(out, 4, 1);
+	number(out, 8, 0);
+}
+
 static void describe(struct blob *out)
 {
+	if (has("guest") || has("half-guest"))
+		guest_options(out);
+	if (has("last-boot"))
+		option(out, 24, "boot:ffffffff9a000000\t[kernel]\n");
 	option(out, 5, "Linux board 6.1.0 testing");
 	option(out, 2, "CPU: 0\nentries: 0\nread events: 1500\n");
 	option(out, 2, "CPU: 1\nentries: 0\nread events: 0\n");
@@ -387,7 +422,7 @@ static void version_7(struct blob *out)
 	string(out, has("zlib") ? "zlib" : compressed ? "zstd" : "none");
 	string(out, "");
 
-	size_t link = size_of(out);
+	size_t first_link = size_of(out), link = first_link;
 
 	number(out, 8, 0);
 	describe(options);
@@ -399,12 +434,22 @@ static void version_7(struct blob *out)
 		number_option(options, id, 8, start);
 	}
 	number_option(options, 8, 4, CPUS);
+
+	size_t first = size_of(out);
+
 	link = link_options(out, link, options);
 	options = blob_new();
 	v7_buffer(out, options, "");
 	if (has("instance"))
 		v7_buffer(out, options, "later");
-	link_options(out, link, options);
+
+	size_t second = size_of(out), last_link = link_options(out, link, options);
+
+	if (has("backwards")) {
+		patch(out, first_link, 8, second);
+		patch(out, last_link, 8, first);
+		patch(out, link, 8, 0);
+	}
 }
 
 int main(int argc, char **argv)
@@ -416,7 +461,7 @@ int main(int argc, char **argv)
 	big_endian = has("big-endian");
 	compressed = has("zstd") || has("zlib");
 	long_size = has("32-bit") ? 4 : 8;
-	page_size = has("64k") ? 65536 : has("tiny") ? 1024 : 4096;
+	page_size = has("64k") ? 65536 : has("16k") ? 16384 : has("tiny") ? 1024 : 4096;
 	events = has("long") ? 3000000 : has("tiny") ? 80 : 3000;
 
 	fputs("\027\010\104tracing", out->file);

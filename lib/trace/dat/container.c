@@ -8,8 +8,8 @@
 
 #include "lib/base/io.h"
 
-#define SECTION_LIMIT (128 << 20)
-#define OPTION_SECTION_LIMIT 4096
+#define SECTION_LIMIT (64 << 20)
+#define OPTION_COST 256
 #define BUFFER_LIMIT 256
 #define FILE_SIZE_LIMIT (1ULL << 48)
 #define LABEL_SIZE 10
@@ -117,6 +117,8 @@ void dat_add_extent(struct dat_file *file, struct dat_buffer *buffer, struct dat
 {
 	if (!extent.size)
 		return;
+	if (!dat_spend_on_options(file, OPTION_COST))
+		return;
 	if (extent.offset > file->whole.len || extent.size > file->whole.len - extent.offset)
 		source_damage(file->source, "the file is cut at byte %zu, %s the events of CPU %u",
 			      file->whole.len,
@@ -207,7 +209,9 @@ static int read_v6(struct dat_file *file, struct wire *in, struct error *err)
 		for (unsigned id; (id = dat_number(file, in, 2)) && !in->bad;) {
 			struct bytes data = dat_sized(file, in, 4);
 
-			if (id == DAT_BUFFER && instances.len < BUFFER_LIMIT)
+			if (!dat_spend_on_options(file, OPTION_COST + data.len))
+				in->bad = true;
+			else if (id == DAT_BUFFER && instances.len < BUFFER_LIMIT)
 				vec_push(&instances, data);
 			else
 				dat_take_option(file, id, data);
@@ -277,9 +281,15 @@ static bool read_v7_options(struct dat_file *file, uint64_t *offset)
 	struct buf room = { 0 };
 	bool sound = dat_section(file, &in, &section) == DAT_OPTIONS && !in.bad;
 
+	struct wire sizes = wire_over(section.stored);
+
+	wire_take(&sizes, 4);
+	sound = sound &&
+		dat_spend_on_options(file, section.is_compressed ? dat_number(file, &sizes, 4)
+								 : section.stored.len);
 	in = sound ? dat_unpack(file, section, &room) : (struct wire){ .bad = true };
 	*offset = 0;
-	while (!in.bad) {
+	while (!in.bad && dat_spend_on_options(file, OPTION_COST)) {
 		unsigned id = dat_number(file, &in, 2);
 		struct bytes data = dat_sized(file, &in, 4);
 		struct wire option = wire_over(data);
@@ -309,18 +319,19 @@ static int read_v7(struct dat_file *file, struct wire *in, struct error *err)
 		file->compression++;
 	dat_string(in);
 
-	uint64_t offset = dat_number(file, in, 8), before = 0;
+	uint64_t offset = dat_number(file, in, 8);
+	struct map seen = { 0 };
 	bool sound = offset;
 
 	if (in->bad)
 		return fail(err, "is cut or damaged before its first event");
 	if (file->compression == COUNT_OF(names))
 		return fail(err, "is damaged, or compressed with neither zstd nor zlib");
-	/* Each section of options is written after the one that points to it. */
-	for (unsigned count = 0; offset > before && count < OPTION_SECTION_LIMIT; count++) {
-		before = offset;
+	while (offset && !map_get(&seen, offset)) {
+		map_put(&seen, offset, file);
 		sound &= read_v7_options(file, &offset);
 	}
+	map_free(&seen);
 	if (!sound || offset || !file->buffers.len) {
 		source_damage(file->source, "the list of the file's parts is cut off or damaged");
 		dat_salvage(file, *in);
@@ -371,13 +382,20 @@ int dat_open(struct dat_file *file, int fd, struct source *source, struct error 
 	wire_byte(&in);
 	file->page_size = dat_number(file, &in, 4);
 	if (!in.bad && file->version != 6 && file->version != 7)
-		return fail(err, "is a trace.dat of version %u; ktrace reads 6 and 7",
-			    file->version);
+		return fail(err, "is a trace.dat of version %u%s; ktrace reads 6 and 7",
+			    file->version, file->version > 7 ? ", from a newer trace-cmd" : "");
 	if (in.bad || !is_page_size(file->page_size))
 		return fail(err, "is cut or damaged before its first event");
-	if (file->version == 6 ? read_v6(file, &in, err) : read_v7(file, &in, err))
-		return -1;
-	return read_long_size(file, err);
+
+	int result = file->version == 6 ? read_v6(file, &in, err) : read_v7(file, &in, err);
+
+	/* libtracecmd gets a copy of these for each buffer. */
+	for (size_t i = 0; i < file->buffers.len; i++)
+		dat_spend_on_options(file, file->time_options.len);
+	if (!dat_spend_on_options(file, 0))
+		return fail(err, "is past the limits: its options need more than %d MB",
+			    DAT_OPTIONS_LIMIT >> 20);
+	return result ? -1 : read_long_size(file, err);
 }
 
 void dat_close(struct dat_file *file)

@@ -9,6 +9,7 @@
 #define DAT_SECTION_COMPRESSED 1
 #define DAT_LEAST_PAGE 1024
 #define DAT_LARGEST_PAGE (1 << 20)
+#define DAT_OPTIONS_LIMIT (32 << 20)
 /* kallsyms has no sizes, so ktrace ends a symbol by putting this one after it. */
 #define DAT_END_SYMBOL "(unnamed)"
 
@@ -33,6 +34,7 @@ enum dat_id {
 	DAT_PRINTK = 20,
 	DAT_TASKS = 21,
 	DAT_BUFFER_TEXT = 22,
+	DAT_LAST_BOOT = 24,
 };
 
 enum dat_compression {
@@ -87,6 +89,8 @@ struct dat_file {
 	bool clock_is_final;
 	bool has_date; /* times count from 1970 */
 	bool converts_tsc;
+	bool is_of_last_boot; /* from a buffer that outlived a reboot, which moves the kernel */
+	size_t options_cost;
 	struct buf time_options; /* those that change timestamps, as they stand in a file */
 	struct buf stats_text;
 	VEC(struct dat_cpu_stats) stats;
@@ -130,7 +134,9 @@ void dat_walk_formats(const struct dat_file *file, struct wire *in, enum dat_id 
 struct dat_buffer *dat_add_buffer(struct dat_file *file, const char *name);
 void dat_add_extent(struct dat_file *file, struct dat_buffer *buffer, struct dat_extent extent);
 
-/* options.c: takes in an option that only describes. One of an unexpected shape is skipped. */
+/* options.c: false once the options have taken more bytes, or as much work, than they may. */
+bool dat_spend_on_options(struct dat_file *file, size_t bytes);
+/* Takes in an option that only describes. One of an unexpected shape is skipped. */
 void dat_take_option(struct dat_file *file, unsigned id, struct bytes data);
 /* From the kernel's trace_clock file. */
 void dat_take_clock(struct dat_file *file, struct bytes text);

@@ -51,7 +51,7 @@ static enum extent_result next_chunk(struct extent_reader *reader, struct buf *p
 
 	packed->len = 0;
 	reader->ended |= !packed_size || packed_size > reader->chunk_limit ||
-			 size > reader->chunk_limit ||
+			 size > reader->chunk_limit || (*reader->barren += size) > BARREN_LIMIT ||
 			 reader->consumed + packed_size - 4 > reader->extent->size ||
 			 read_more(reader, packed, packed_size) != packed_size;
 	return !reader->ended && dat_decompress(reader->file->compression, buf_bytes(packed), size,

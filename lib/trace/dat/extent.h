@@ -3,12 +3,16 @@
 
 #include "lib/trace/dat/container.h"
 
-/* All zeroes, with the first four set, is the start. */
+/* Unpacking ends after so much that held no event. */
+#define BARREN_LIMIT (64 << 20)
+
+/* All zeroes, with the first five set, is the start. */
 struct extent_reader {
 	const struct dat_file *file;
 	const struct dat_buffer *buffer;
 	const struct dat_extent *extent;
 	size_t chunk_limit;
+	uint64_t *barren; /* bytes that all readers have unpacked since the caller last zeroed it */
 	uint64_t consumed;
 	uint32_t chunks_left;
 	struct buf piece;

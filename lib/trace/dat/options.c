@@ -11,7 +11,15 @@
 #define TEXT_LIMIT 4096
 #define STATS_LIMIT (1 << 19)
 #define META_LIMIT (1 << 19)
-#define TIME_OPTIONS_LIMIT (64 << 20)
+/* For each byte of text, as it is parsed. */
+#define META_COST 16
+
+bool dat_spend_on_options(struct dat_file *file, size_t bytes)
+{
+	file->options_cost +=
+		file->options_cost <= DAT_OPTIONS_LIMIT ? MIN(bytes, DAT_OPTIONS_LIMIT + 1) : 0;
+	return file->options_cost <= DAT_OPTIONS_LIMIT;
+}
 
 /* The option as a string, or NULL if it is none. */
 static const char *text_of(struct bytes data)
@@ -36,6 +44,7 @@ static bool is_time_shift(const struct dat_file *file, struct bytes data)
 {
 	struct wire in = wire_over(data);
 	uint64_t samples = 0;
+	bool has_empty = false;
 
 	wire_take(&in, 12);
 
@@ -46,6 +55,12 @@ static bool is_time_shift(const struct dat_file *file, struct bytes data)
 
 		wire_take(&in, count * 24);
 		samples += count;
+		has_empty |= !count;
+	}
+	/* libtracecmd would take that CPU's corrections from outside its table. */
+	if (!in.bad && samples && has_empty) {
+		source_damage(file->source, "the guest's times cannot be put on the host's clock");
+		return false;
 	}
 	return !in.bad && samples && (!wire_left(&in) || wire_left(&in) == samples * 8);
 }
@@ -91,7 +106,8 @@ static void take_version(struct dat_file *file, const char *text, struct bytes d
 
 		json_object_set_new(file->meta, "recorder", json_text(name));
 		free(name);
-	} else if (!strncmp(text, "ktrace ", 7) && data.len <= META_LIMIT) {
+	} else if (!strncmp(text, "ktrace ", 7) && data.len <= META_LIMIT &&
+		   dat_spend_on_options(file, META_COST * data.len)) {
 		json_t *meta =
 			json_loadb(text + used, data.len - used, JSON_DISABLE_EOF_CHECK, NULL);
 
@@ -130,11 +146,21 @@ static void take_stats(struct dat_file *file, const char *text)
 	buf_printf(&file->stats_text, "%s\n", text);
 }
 
+/* An instance's name, a colon, and its last_boot_info file, whose form changed in Linux 6.15. */
+static bool tells_of_last_boot(struct bytes data)
+{
+	char *text = mem_dup(data.data, MIN(data.len, TEXT_LIMIT));
+	bool found = strstr(text, "\t[kernel]") || number_after(text, "text delta:");
+
+	free(text);
+	return found;
+}
+
 void dat_take_option(struct dat_file *file, unsigned id, struct bytes data)
 {
 	const char *text = text_of(data);
 
-	if (changes_time(file, id, data) && file->time_options.len < TIME_OPTIONS_LIMIT) {
+	if (changes_time(file, id, data)) {
 		dat_put_option(&file->time_options, file->big_endian, id, data);
 		file->has_date |= id == DAT_DATE;
 		file->converts_tsc |= id == DAT_TSC_TO_NS;
@@ -151,5 +177,7 @@ void dat_take_option(struct dat_file *file, unsigned id, struct bytes data)
 		take_version(file, text, data);
 	} else if (id == DAT_CPU_STATS && text) {
 		take_stats(file, text);
+	} else if (id == DAT_LAST_BOOT) {
+		file->is_of_last_boot |= tells_of_last_boot(data);
 	}
 }

@@ -159,7 +159,7 @@ int page_lane_copy(struct page_spool *spool, const struct page_lane *lane, int f
 		dat_put_number(out, spool->plan->big_endian, 4, lane->pieces.len);
 	vec_for_each(piece, &lane->pieces) {
 		if (io_read(spool->fd, buf_reserve(out, piece->size), piece->size,
-			    (off_t)piece->offset) != piece->size)
+			    (off_t)piece->offset) != (ssize_t)piece->size)
 			return fail_errno(err, "cannot read a temporary file");
 		if (io_write(fd, out->data, out->len + piece->size))
 			return fail_errno(err, "cannot write the output");

@@ -11,6 +11,7 @@
 
 #define COPY_SIZE (1 << 18)
 #define RECENT_TASKS 256
+#define OVERLAP_ALLOWANCE (32 << 20)
 
 /* The fields in which a scheduler event names a task. */
 struct naming {
@@ -225,10 +226,14 @@ static int by_cpu(const void *left, const void *right)
 
 static int keep_filled_buffers(struct dat_file *file, struct error *err)
 {
+	uint64_t first_pages = 0, stored = 0, size = file->whole.len;
 	size_t kept = 0;
 
 	vec_for_each(buffer, &file->buffers) {
 		vec_sort(&buffer->extents, by_cpu);
+		first_pages += (uint64_t)buffer->extents.len * buffer->page_size;
+		vec_for_each(extent, &buffer->extents)
+			stored += MIN(extent->size, size - MIN(extent->offset, size));
 		if (buffer->extents.len)
 			file->buffers.items[kept++] = *buffer;
 		else
@@ -238,6 +243,9 @@ static int keep_filled_buffers(struct dat_file *file, struct error *err)
 	if (kept * file->cpu_count > CPU_LIMIT)
 		return fail(err, "has %zu buffers of %u CPUs each; ktrace reads up to %d in all",
 			    kept, file->cpu_count, CPU_LIMIT);
+	/* Each CPU's data begins a page of the file. The allowance is for cuts and wrong sizes. */
+	if (MAX(first_pages, stored) > size + MAX(size, OVERLAP_ALLOWANCE))
+		return fail(err, "is past the limits: its CPUs claim far more pages than it holds");
 	return 0;
 }
 

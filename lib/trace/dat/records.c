@@ -17,9 +17,10 @@
 #include "lib/trace/dat/latency.h"
 #include "lib/trace/page.h"
 
-/* trace-cmd's chunks are ten pages. */
-#define CHUNK_LIMIT (16UL << 20)
-#define ALL_CHUNKS_LIMIT (1UL << 30)
+/* trace-cmd's chunks are ten pages and ktrace's sixteen, and each CPU begins a page of the file. */
+#define CHUNK_LIMIT (16U << 20)
+#define ALL_CHUNKS_IN_ANY_FILE (96U << 20)
+#define ALL_CHUNKS_PER_BYTE 32
 /* A CPU's clock can step back a little, but not by a second. */
 #define STEP_BACK_LIMIT 1000000000
 
@@ -56,6 +57,7 @@ struct lane_heap {
 	struct dat_lane **items;
 	size_t len;
 	size_t cap;
+	uint64_t barren; /* see extent_reader */
 };
 
 static inline void send_item(struct child_output *output, struct dat_item item, const void *data)
@@ -180,6 +182,8 @@ static inline void advance(struct dat_lane *lane)
 		next_record(lane);
 	else
 		next_line(lane);
+	if (likely(lane->has_record))
+		*lane->reader.barren = 0;
 	/* A gap begins with the event before it. */
 	if (likely(!lane->has_gap))
 		lane->ts = lane->record_ts;
@@ -260,11 +264,21 @@ static void free_lane(struct dat_lane *lane)
 	free(lane);
 }
 
+static size_t chunk_limit(const struct dat_file *file)
+{
+	uint64_t all = ALL_CHUNKS_IN_ANY_FILE + (uint64_t)ALL_CHUNKS_PER_BYTE * file->whole.len;
+	size_t lanes = 0;
+
+	vec_for_each(buffer, &file->buffers)
+		lanes += buffer->extents.len;
+	return MIN(all / MAX(lanes, 1), CHUNK_LIMIT);
+}
+
 static bool add_lanes(struct lane_heap *lanes, struct copy *copy, const struct dat_file *file,
 		      size_t index)
 {
 	const struct dat_buffer *buffer = &file->buffers.items[index];
-	size_t share = ALL_CHUNKS_LIMIT / file->buffers.len / buffer->extents.len;
+	size_t share = chunk_limit(file);
 
 	if (!buffer->is_text && !open_copy(copy, file, buffer))
 		return false;
@@ -277,7 +291,8 @@ static bool add_lanes(struct lane_heap *lanes, struct copy *copy, const struct d
 		lane->reader = (struct extent_reader){ .file = file,
 						       .buffer = buffer,
 						       .extent = extent,
-						       .chunk_limit = MIN(share, CHUNK_LIMIT) };
+						       .chunk_limit = share,
+						       .barren = &lanes->barren };
 		lane->library = copy->library;
 		lane->page = copy->pages ? copy->pages + i * buffer->page_size : NULL;
 		vec_for_each(stats, &file->stats)

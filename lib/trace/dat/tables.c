@@ -4,17 +4,8 @@
 #include "lib/trace/dat/latency.h"
 #include "lib/trace/names.h"
 
-#define SYMBOL_LIMIT (1 << 21)
 #define TASK_LIMIT (1 << 22)
-
-static struct bytes next_line(struct wire *in)
-{
-	const uint8_t *end = memchr(in->at, '\n', wire_left(in));
-	struct bytes line = wire_take(in, end ? (size_t)(end - in->at) : wire_left(in));
-
-	wire_take(in, end != NULL);
-	return line;
-}
+#define TASK_COST 128
 
 /* The text of a section that has its length first. */
 static struct wire open_text(const struct dat_file *file, enum dat_id id, struct buf *room)
@@ -34,8 +25,13 @@ static void load_symbols(struct dat_tables *tables)
 	struct wire text = open_text(tables->file, DAT_KALLSYMS, &room);
 	size_t kept = 0;
 
-	while (wire_left(&text) && symbols->list.len < SYMBOL_LIMIT)
-		symbols_add_kallsyms_line(symbols, next_line(&text));
+	while (wire_left(&text) && !tables->file->is_of_last_boot) {
+		struct bytes line = wire_line(&text);
+
+		if (!trace_spend(tables->trace, SYMBOL_COST + line.len))
+			break;
+		symbols_add_kallsyms_line(symbols, line);
+	}
 	symbols_measure(symbols);
 	vec_for_each(symbol, &symbols->list)
 		if (*symbol->name != *DAT_END_SYMBOL || strcmp(symbol->name, DAT_END_SYMBOL) != 0)
@@ -82,8 +78,8 @@ static void read_tasks(struct dat_tables *tables, struct buf *room)
 	struct wire text = open_text(tables->file, DAT_TASKS, room);
 
 	dat_tables_name_task(tables, 0, bytes_of("<idle>"));
-	while (wire_left(&text)) {
-		struct bytes line = next_line(&text);
+	while (wire_left(&text) && trace_spend(tables->trace, TASK_COST)) {
+		struct bytes line = wire_line(&text);
 		char copy[64] = "", *name;
 
 		memcpy(copy, line.data, MIN(line.len, sizeof(copy) - 1));
@@ -102,7 +98,8 @@ static void declare(void *context, const char *system, struct bytes text)
 	struct dat_tables *tables = context;
 	struct error ignored;
 
-	tables->bad_formats += !trace_declare(tables->trace, system, text, &ignored);
+	if (trace_spend(tables->trace, 0))
+		tables->bad_formats += !trace_declare(tables->trace, system, text, &ignored);
 }
 
 static void read_formats(struct dat_tables *tables, struct buf *room)
@@ -188,7 +185,11 @@ void dat_tables_read(struct dat_tables *tables, struct dat_file *file)
 	tables->trace->symbols = (struct symbols){ .fetch = fetch_symbols, .context = tables };
 	read_provenance(file, tables->trace);
 	read_formats(tables, &room);
-	read_strings(tables, &room);
+	if (file->is_of_last_boot)
+		note("this trace is from before a reboot and its symbols from after, so kernel "
+		     "addresses get no names");
+	else
+		read_strings(tables, &room);
 	read_tasks(tables, &room);
 	buf_free(&room);
 }

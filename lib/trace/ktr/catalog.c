@@ -1,6 +1,7 @@
 #include "lib/trace/ktr/catalog.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "lib/base/units.h"
 #include "lib/trace/ktr/tables.h"
@@ -49,16 +50,56 @@ static void take(struct catalog *catalog, const struct chunk *chunk)
 	else if (chunk->kind == CHUNK_MARK)
 		take_mark(catalog, chunk->summary);
 	else if (ktr_is_table(chunk->kind))
-		ktr_read_table(catalog->source, catalog->zstd, chunk);
+		ktr_read_table(catalog, chunk);
 	else if (!chunk->body_is_sound)
 		source_damage(catalog->source, "the index at byte %" PRIu64 " is damaged",
 			      chunk->offset);
 }
 
+static bool is_within_limits(const struct catalog *catalog)
+{
+	return trace_spend(catalog->source->traces.items[0],
+			   ktr_input_is_tangled(&catalog->input) ? SIZE_MAX : 0);
+}
+
 static void end(struct catalog *catalog)
 {
+	is_within_limits(catalog);
+	symbols_sort(&catalog->source->traces.items[0]->symbols);
 	catalog->ended = true;
 	catalog->horizon = UINT64_MAX;
+}
+
+/* For a part of the file that is gone with whatever told what it held. */
+static void report_missing(struct catalog *catalog, const char *cause, const char *verb)
+{
+	struct source *source = catalog->source;
+
+	source->missing_from = MIN(source->missing_from, catalog->last_mark);
+	source_damage(source, "%s: events after %s %s missing", cause,
+		      catalog->last_mark ? human_seconds(catalog->last_mark).text : "the start",
+		      verb);
+}
+
+static bool find_next(struct catalog *catalog, struct chunk *chunk)
+{
+	struct ktr_input *input = &catalog->input;
+	uint64_t start = input->position;
+	bool found = is_within_limits(catalog) && ktr_input_next(input, chunk);
+	char cause[200];
+
+	if (input->read_error) {
+		snprintf(cause, sizeof(cause), "reading failed after byte %" PRIu64 " (%s)",
+			 input->position, strerror(input->read_error));
+		report_missing(catalog, cause, "are");
+	} else if (!found && !catalog->has_tail) {
+		report_missing(catalog, "it is cut short, or still being written", "are");
+	} else if (found && chunk->offset > start) {
+		snprintf(cause, sizeof(cause), "bytes %" PRIu64 " to %" PRIu64 " are damaged",
+			 start, chunk->offset);
+		report_missing(catalog, cause, "may be");
+	}
+	return found;
 }
 
 void catalog_read_next(struct catalog *catalog)
@@ -66,13 +107,7 @@ void catalog_read_next(struct catalog *catalog)
 	struct source *source = catalog->source;
 	struct chunk chunk;
 
-	if (!ktr_input_next(&catalog->input, source, &chunk)) {
-		if (!catalog->has_tail)
-			source_damage(source,
-				      "it is cut short, or still being written: events after %s "
-				      "are missing",
-				      catalog->last_mark ? human_seconds(catalog->last_mark).text
-							 : "the start");
+	if (!find_next(catalog, &chunk)) {
 		end(catalog);
 	} else if (catalog->has_tail) {
 		source_damage(source, "another trace follows at byte %" PRIu64 " and was not read",
@@ -80,10 +115,11 @@ void catalog_read_next(struct catalog *catalog)
 		end(catalog);
 	} else {
 		catalog->has_tail = chunk.kind == CHUNK_TAIL;
+		source->bytes = MAX(source->bytes, catalog->input.position);
 		take(catalog, &chunk);
+		if (chunk.kind == CHUNK_SYMBOLS && source->streaming)
+			symbols_sort(&source->traces.items[0]->symbols);
 	}
-	if (!catalog->input.seekable)
-		source->bytes = catalog->input.position;
 }
 
 /* Collects the parts of the index, last first. False unless all are sound. */
@@ -123,7 +159,7 @@ static void take_index_part(struct catalog *catalog, struct bytes part, uint64_t
 {
 	struct wire in = wire_over(part);
 
-	while (wire_left(&in)) {
+	while (wire_left(&in) && is_within_limits(catalog)) {
 		struct chunk chunk = { .kind = wire_byte(&in), .body_is_sound = true }, whole;
 
 		chunk.offset = wire_varint(&in);

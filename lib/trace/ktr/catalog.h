@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/trace/ktr/input.h"
+#include "lib/trace/source.h"
 
 /* An events chunk that has not been decoded yet. */
 struct chunk_ref {
@@ -21,6 +22,7 @@ struct catalog {
 
 	uint64_t horizon; /* all events up to this time are in the chunks found so far */
 	uint64_t last_mark;
+	uint64_t user_names; /* how many have been read, by their weight */
 	bool ended;
 	bool has_tail;
 };

@@ -32,6 +32,28 @@ void ktr_put_head(struct buf *out, const struct ktr_head *head)
 	wire_put_le(out, 4, checksum(out->data + start, 12, 0));
 }
 
+/* There are four heads, and their checksums keep them far apart, and from those of other versions.
+ */
+bool ktr_mend_head(uint8_t head[KTR_HEAD_SIZE])
+{
+	struct buf sound = { 0 };
+	bool mended = false;
+
+	for (unsigned kind = 0; kind < 4 && !mended; kind++) {
+		unsigned wrong = 0;
+
+		sound.len = 0;
+		ktr_put_head(&sound, &(struct ktr_head){ kind & 1 ? 4 : 8, kind & 2 });
+		for (size_t i = 0; i < KTR_HEAD_SIZE; i++)
+			wrong += head[i] != (uint8_t)sound.data[i];
+		mended = wrong == 1 || wrong == 2;
+	}
+	if (mended)
+		memcpy(head, sound.data, KTR_HEAD_SIZE);
+	buf_free(&sound);
+	return mended;
+}
+
 int ktr_parse_head(struct bytes start, struct ktr_head *head, struct error *err)
 {
 	const uint8_t *at = start.data;

@@ -58,6 +58,8 @@ struct events_summary {
 
 bool ktr_has_magic(struct bytes start);
 void ktr_put_head(struct buf *out, const struct ktr_head *head);
+/* True if the head was a byte or two from a sound one, which it now is. */
+bool ktr_mend_head(uint8_t head[KTR_HEAD_SIZE]);
 int ktr_parse_head(struct bytes start, struct ktr_head *head, struct error *err);
 
 void chunk_put(struct buf *out, enum chunk_kind kind, struct bytes summary, struct bytes body);

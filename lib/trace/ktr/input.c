@@ -2,13 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/base/io.h"
 
 #define READ_AHEAD 4096
+/* A sound file is read twice at most. */
+#define CHECKS_PER_BYTE 4
+#define CHECKED_IN_ANY_FILE (64 << 20)
 
 int ktr_input_open(struct ktr_input *input, int fd, struct error *err)
 {
@@ -65,6 +67,12 @@ static const uint8_t *peek(struct ktr_input *input, uint64_t offset, size_t len)
 	return (const uint8_t *)window->data + skip;
 }
 
+bool ktr_input_is_tangled(const struct ktr_input *input)
+{
+	return input->checked >
+	       CHECKED_IN_ANY_FILE + CHECKS_PER_BYTE * MAX(input->size, input->position);
+}
+
 enum found {
 	FOUND_CHUNK,
 	FOUND_JUNK,
@@ -76,10 +84,11 @@ static enum found look(struct ktr_input *input, uint64_t offset, struct chunk *c
 	const uint8_t *at = peek(input, offset, CHUNK_HEAD_SIZE);
 	struct chunk_head head;
 
-	if (!at)
+	if (!at || ktr_input_is_tangled(input))
 		return FOUND_END;
 	if (!chunk_parse_head(at, &head))
 		return FOUND_JUNK;
+	input->checked += head.summary_len;
 	at = peek(input, offset, CHUNK_HEAD_SIZE + head.summary_len);
 	if (!at || !chunk_summary_is_sound(at, &head))
 		return FOUND_JUNK;
@@ -92,6 +101,7 @@ static enum found look(struct ktr_input *input, uint64_t offset, struct chunk *c
 		.summary = { at + CHUNK_HEAD_SIZE, head.summary_len },
 		.body = { at + CHUNK_HEAD_SIZE + head.summary_len, head.body_len },
 	};
+	input->checked += head.body_len;
 	chunk->body_is_sound = chunk_body_is_sound(chunk->body.data, &head);
 	return FOUND_CHUNK;
 }
@@ -101,23 +111,14 @@ bool ktr_input_at(struct ktr_input *input, uint64_t offset, struct chunk *chunk)
 	return look(input, offset, chunk) == FOUND_CHUNK;
 }
 
-bool ktr_input_next(struct ktr_input *input, struct source *source, struct chunk *chunk)
+bool ktr_input_next(struct ktr_input *input, struct chunk *chunk)
 {
-	uint64_t start = input->position;
 	enum found found;
 
 	while ((found = look(input, input->position, chunk)) == FOUND_JUNK)
 		input->position++;
-	if (input->read_error) {
-		source_damage(source, "reading failed after byte %" PRIu64 ": %s", input->position,
-			      strerror(input->read_error));
+	if (input->read_error || found == FOUND_END)
 		return false;
-	}
-	if (found == FOUND_END)
-		return false;
-	if (input->position > start)
-		source_damage(source, "bytes %" PRIu64 " to %" PRIu64 " are damaged", start,
-			      input->position);
 	input->position += CHUNK_HEAD_SIZE + chunk->summary.len + chunk->body.len;
 	return true;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "lib/trace/ktr/container.h"
-#include "lib/trace/source.h"
 
 struct ktr_input {
 	int fd;
@@ -11,7 +10,8 @@ struct ktr_input {
 	uint64_t position; /* of the next chunk in order */
 	struct buf window; /* the bytes from window_at on */
 	uint64_t window_at;
-	int read_error; /* errno */
+	uint64_t checked; /* bytes that checksums have been asked for */
+	int read_error;	  /* errno */
 };
 
 /* Its bytes are valid until the next call. */
@@ -29,5 +29,7 @@ void ktr_input_close(struct ktr_input *input);
 
 /* The chunk at an offset of a seekable file. False if none with a sound head is whole there. */
 bool ktr_input_at(struct ktr_input *input, uint64_t offset, struct chunk *chunk);
-/* The next chunk with a sound head; what it steps over is reported to the source. */
-bool ktr_input_next(struct ktr_input *input, struct source *source, struct chunk *chunk);
+/* The next chunk with a sound head, which may lie after damage. */
+bool ktr_input_next(struct ktr_input *input, struct chunk *chunk);
+/* Whether chunks overlap so much that reading has given up. No accident does that. */
+bool ktr_input_is_tangled(const struct ktr_input *input);

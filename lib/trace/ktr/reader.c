@@ -7,7 +7,11 @@
 #include "lib/trace/ktr/catalog.h"
 #include "lib/trace/ktr/decoder.h"
 
-#define DECODER_MEMORY_LIMIT (192 << 20)
+/* A machine with thousands of CPUs needs more for its open chunks, and has a file to match. */
+#define DECODER_MEMORY_IN_ANY_FILE (192 << 20)
+#define DECODER_MEMORY_PER_BYTE 256
+/* Chunks with sound checksums that make no sense. Each may have taken long to unpack. */
+#define MALFORMED_LIMIT 16
 
 enum lane_state {
 	BETWEEN_CHUNKS,
@@ -33,6 +37,7 @@ struct reader {
 	struct map lanes;
 	VEC(struct read_lane *) heap; /* the earliest first */
 	size_t decoder_memory;
+	unsigned malformed;
 };
 
 static inline bool is_earlier(const struct read_lane *a, const struct read_lane *b)
@@ -141,6 +146,7 @@ static bool start_decoding(struct reader *reader, struct read_lane *lane,
 					       &ref->summary, chunk.body, &reader->source.hints);
 
 	reader->decoder_memory += decoder_memory(lane->decoder);
+	reader->malformed += chunk.body.len && !opened;
 	lane->state = opened ? DECODING : BETWEEN_CHUNKS;
 	return opened;
 }
@@ -204,15 +210,22 @@ static int read_batch(struct source *source, struct batch *batch, struct error *
 
 	for (;;) {
 		uint64_t limit = MIN(catalog->horizon, source->hints.to);
+		uint64_t room =
+			MAX(DECODER_MEMORY_IN_ANY_FILE, DECODER_MEMORY_PER_BYTE * source->bytes);
 
 		while (reader->heap.len && reader->heap.items[0]->next_ts <= limit &&
-		       !batch_full(batch) && reader->decoder_memory <= DECODER_MEMORY_LIMIT)
+		       !batch_full(batch) && reader->decoder_memory <= room &&
+		       reader->malformed <= MALFORMED_LIMIT)
 			step(reader, batch, limit);
-		if (reader->decoder_memory > DECODER_MEMORY_LIMIT)
+		if (reader->decoder_memory > room)
 			return fail(err,
-				    "the trace needs more than %s to decode, which is past the "
-				    "format's limits",
-				    human_size(DECODER_MEMORY_LIMIT).text);
+				    "the trace is past the limits: it needs more than %s to decode",
+				    human_size(room).text);
+		if (reader->malformed > MALFORMED_LIMIT)
+			return fail(
+				err,
+				"the trace is past the limits: over %d of its chunks make no sense",
+				MALFORMED_LIMIT);
 		if (batch->len)
 			source->settled = MAX(source->settled, batch->events[batch->len - 1].ts);
 		if (batch_full(batch))

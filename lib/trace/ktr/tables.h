@@ -1,8 +1,8 @@
-/* Reads the chunks that describe a trace: provenance, formats, symbols and strings. */
+/* Reads the chunks that hold a trace's tables: provenance, formats, symbols, strings and names. */
 #pragma once
 
-#include "lib/trace/ktr/input.h"
+#include "lib/trace/ktr/catalog.h"
 
-/* Adds the chunk's content to the source's trace, or reports damage. Ignores other kinds. */
-void ktr_read_table(struct source *source, struct ZSTD_DCtx_s *zstd, const struct chunk *chunk);
 bool ktr_is_table(enum chunk_kind kind);
+/* For a chunk of such a kind. Symbols are left unsorted. Damage is reported to the source. */
+void ktr_read_table(struct catalog *catalog, const struct chunk *chunk);

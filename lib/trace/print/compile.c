@@ -101,8 +101,9 @@ struct print_program *print_compile(struct event_type *type)
 {
 	struct print_program *program = mem_new(struct print_program);
 	struct pool *pool = &program->pool;
-	bool dropped_names;
-	struct piece *pieces = pieces_from_format(pool, type, &dropped_names);
+	bool dropped_names = false;
+	struct piece *pieces =
+		trace_spend(type->trace, 0) ? pieces_from_format(pool, type, &dropped_names) : NULL;
 
 	program->symbol_tag = cache_tags_new(SYMBOL_STYLES);
 	mark_fields(type, pieces);
@@ -115,6 +116,7 @@ struct print_program *print_compile(struct event_type *type)
 		program->is_exact = !dropped_names && !has_own_kernel_code(type);
 	}
 	buf_free(&pool->scratch);
+	trace_spend(type->trace, pool->cost);
 	return program;
 }
 

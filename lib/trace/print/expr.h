@@ -88,7 +88,11 @@ struct expr {
 struct pool {
 	VEC(void *) blocks;
 	struct buf scratch;
+	size_t cost; /* bytes allocated, and bytes of the format that were read again */
 };
+
+/* Parsing gives up here. The largest formats of a kernel cost a twentieth of it. */
+#define POOL_COST_LIMIT (4 << 20)
 
 void *pool_zalloc(struct pool *pool, size_t size);
 /* For text of a format: as escape_terminal, but newlines and tabs stay. */

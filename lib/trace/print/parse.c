@@ -2,6 +2,7 @@
 #include "lib/trace/print/parse.h"
 
 #define DEPTH_LIMIT 128
+#define OPERAND_COST 16
 
 struct binary_operator {
 	uint8_t op;
@@ -196,7 +197,8 @@ static void parse_unary(struct parser *parser, struct expr *out)
 {
 	char c = *parser->at;
 
-	if (++parser->depth > DEPTH_LIMIT) {
+	if (++parser->depth > DEPTH_LIMIT ||
+	    (parser->pool->cost += OPERAND_COST) > POOL_COST_LIMIT) {
 		parser_reject(parser);
 		*out = (struct expr){ 0 };
 	} else if (c == '-' || c == '+' || c == '~' || c == '!' || c == '&' || c == '*') {

@@ -108,7 +108,8 @@ static bool find_end_and_split(struct splitter *splitter, const char *format)
 			continue;
 		if (split(splitter, format, at))
 			return true;
-		if (++attempts == ATTEMPT_LIMIT)
+		splitter->parser.pool->cost += strlen(at);
+		if (++attempts == ATTEMPT_LIMIT || splitter->parser.pool->cost > POOL_COST_LIMIT)
 			break;
 	}
 	return false;

@@ -2,9 +2,11 @@
 #include "lib/trace/print/expr.h"
 
 #define TEXT_PADDING 32
+#define BLOCK_COST 32
 
 void *pool_zalloc(struct pool *pool, size_t size)
 {
+	pool->cost += BLOCK_COST + size;
 	vec_push(&pool->blocks, mem_zalloc(1, size));
 	return pool->blocks.items[pool->blocks.len - 1];
 }

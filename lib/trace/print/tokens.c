@@ -98,7 +98,7 @@ void parser_skip_group(struct parser *parser)
 	for (size_t open = 1; open;) {
 		char c = *parser->at;
 
-		if (!c) {
+		if (!c || ++parser->pool->cost > POOL_COST_LIMIT) {
 			parser_reject(parser);
 			return;
 		}
