@@ -51,7 +51,7 @@ static int take_batch(struct shared *shared, struct lines *lines, struct leafy_b
 
 	int more = shared->ended    ? 0
 		   : shared->leaves ? leaves_read(shared->leaves, leafy, err)
-				    : shared->source->read(shared->source, (*leafy)->batch, err);
+				    : source_read(shared->source, (*leafy)->batch, err);
 	size_t shown = (*leafy)->batch->len;
 
 	shared->ended = more <= 0;

@@ -136,7 +136,7 @@ overwrite() {
 	make_dat '' in.dat
 	overwrite in.dat "$(grep -abo 'right hand' in.dat | cut -d: -f1)" 'a: b-1 [0]'
 	equal "$(ktrace report --json in.dat | sed -n 2p)" \
-		'{"ts":5000001000,"cpu":2,"pid":101,"comm":"a: b-1 [0]","event":"test:tick","fields":{"n":1,"minus":-1,"ip":"odd+0x8","word":"tock"}}'
+		'{"ts":5000001000,"cpu":2,"pid":101,"comm":"a: b-1 [0]","event":"test:tick","fields":{"n":1,"minus":-1,"ip":18446744071578845448,"ip_sym":"odd","word":"tock"}}'
 	equal "$(ktrace report --format csv in.dat | sed -n '1p;3p' | cut -d, -f1-5)" \
 		$'ts,cpu,pid,comm,event\n5000001000,2,101,a: b-1 [0],test:tick'
 	equal "$(ktrace report in.dat | wc -l)" 3001

@@ -71,12 +71,6 @@ static void put_stack(struct printer *printer, const struct event *event, struct
 	}
 }
 
-static struct bytes without_newline(struct bytes text)
-{
-	text.len -= text.len && text.data[text.len - 1] == '\n';
-	return text;
-}
-
 /* What trace_printk packed: each number aligned to its size, or to 4 if it has 8 bytes. */
 struct packed {
 	struct wire wire;
@@ -177,7 +171,7 @@ static void put_marker(struct printer *printer, const struct print_program *prog
 		buf_puts(out, "tracing_mark_write");
 	}
 	buf_puts(out, ": ");
-	escape_terminal(out, without_newline(field_string(program->detail, event)));
+	escape_terminal(out, bytes_without_newline(field_string(program->detail, event)));
 }
 
 void special_put(struct printer *printer, const struct print_program *program, struct buf *out)
@@ -211,7 +205,7 @@ void special_put(struct printer *printer, const struct print_program *program, s
 	if (!text)
 		printer->run.failed = true;
 	else if (role == ROLE_BPUTS)
-		spec_put_text(out, &SPEC_PLAIN('s'), without_newline(bytes_of(text)), false);
+		spec_put_text(out, &SPEC_PLAIN('s'), bytes_without_newline(bytes_of(text)), false);
 	else
 		put_printk(printer, text, field_bytes(program->arguments, event), out);
 }

@@ -234,7 +234,7 @@ void disguise_text(const struct disguise *self, struct buf *out, struct bytes te
 void disguise_marker(const struct disguise *self, struct buf *out, struct bytes text)
 {
 	const uint8_t *data = text.data;
-	size_t head = 0, end = text.len - (text.len && data[text.len - 1] == '\n'), tail = end;
+	size_t head = 0, end = bytes_without_newline(text).len, tail = end;
 
 	if (end == 1 && data[0] == 'E')
 		head = 1;

@@ -32,8 +32,9 @@ struct redacted {
 
 /* Facts whose text says nothing of the user's. The text of any other is replaced. */
 static const char *const kept_facts[] = {
-	"recorder", "kernel",	      "machine", "cpus_online", "clock",  "tracer",
-	"ended_by", "events_enabled", "probes",	 "sections",	"counts", "graph_functions",
+	"recorder", "kernel",	       "machine",	 "cpus_online", "clock",
+	"tracer",   "ended_by",	       "events_enabled", "probes",	"sections",
+	"counts",   "graph_functions", "block_devices",
 };
 
 /* NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth */
