@@ -5,7 +5,7 @@ mkdir -p "$inputs"
 
 # Rounds of each workload that give over 5 million events.
 declare -A rounds=([sched]=480 [mixed]=108 [stacks]=330 [function]=14 [graph]=6 [held-out]=380
-	[latency]=330 [sections]=40)
+	[latency]=330 [sections]=58)
 declare -A cut_at=([tiny]=100 [small]=50000 [medium]=500000)
 
 # time_of_event FILE N
