@@ -6,7 +6,6 @@
 struct last_entry {
 	struct leafy_batch *leafy; /* NULL if the CPU's last record is no entry */
 	size_t index;
-	uint64_t address;
 };
 
 struct leaves {
@@ -30,7 +29,8 @@ struct leafy_batch *leafy_batch_new(void)
 
 void leafy_batch_free(struct leafy_batch *leafy)
 {
-	free(leafy->batch);
+	if (leafy)
+		free(leafy->batch);
 	free(leafy);
 }
 
@@ -63,28 +63,53 @@ static void decide(struct leaves *leaves, struct last_entry *last)
 	leaves->undecided--;
 }
 
-static void take_event(struct leaves *leaves, struct leafy_batch *leafy, size_t index)
+/* Marks the two records of a CPU, one right after the other, if they are a whole call. */
+static inline void pair(struct leaves *leaves, struct leafy_batch *of_entry, size_t entry_at,
+			struct leafy_batch *of_exit, size_t exit_at)
 {
-	const struct event *event = &leafy->batch->events[index];
-	const struct graph_layout *layout = graph_layout_of(&leaves->layouts, event);
-	struct last_entry *last = lane_of(leaves, event);
-	uint64_t address = layout ? graph_address(layout, event) : 0;
-	bool is_entry = event->type->role == ROLE_GRAPH_ENTRY;
+	const struct event *entry = &of_entry->batch->events[entry_at];
+	const struct event *exit = &of_exit->batch->events[exit_at];
+
+	if (exit->type->role != ROLE_GRAPH_EXIT || entry->task->pid != exit->task->pid)
+		return;
+
+	const struct graph_layout *layout = graph_layout_of(&leaves->layouts, entry);
+	uint64_t address = layout ? graph_address(layout, entry) : 0;
+
+	if (!layout || !(layout = graph_layout_of(&leaves->layouts, exit)) ||
+	    graph_address(layout, exit) != address)
+		return;
+	of_entry->parts[entry_at] = LEAF_ENTRY;
+	of_entry->results[entry_at] = graph_result(layout, exit);
+	of_exit->parts[exit_at] = LEAF_EXIT;
+}
+
+/* Takes the records from there on that are of one CPU, and returns their end. */
+static size_t take_run(struct leaves *leaves, struct leafy_batch *leafy, size_t at)
+{
+	const struct event *events = leafy->batch->events, *first = &events[at];
+	const struct trace *trace = first->type->trace;
+	struct last_entry *last = lane_of(leaves, first);
+	bool after_entry = first->type->role == ROLE_GRAPH_ENTRY;
 
 	if (last->leafy) {
-		if (layout && !is_entry && address == last->address &&
-		    event->task->pid == last->leafy->batch->events[last->index].task->pid) {
-			last->leafy->parts[last->index] = LEAF_ENTRY;
-			last->leafy->results[last->index] = graph_result(layout, event);
-			leafy->parts[index] = LEAF_EXIT;
-		}
+		pair(leaves, last->leafy, last->index, leafy, at);
 		decide(leaves, last);
 	}
-	if (layout && is_entry) {
-		*last = (struct last_entry){ leafy, index, address };
+	for (size_t end = leafy->batch->len;
+	     ++at < end && events[at].cpu == first->cpu && events[at].type->trace == trace;) {
+		bool is_entry = events[at].type->role == ROLE_GRAPH_ENTRY;
+
+		if (after_entry && !is_entry)
+			pair(leaves, leafy, at - 1, leafy, at);
+		after_entry = is_entry;
+	}
+	if (after_entry) {
+		*last = (struct last_entry){ leafy, at - 1 };
 		leafy->undecided++;
 		leaves->undecided++;
 	}
+	return at;
 }
 
 static void read_one(struct leaves *leaves)
@@ -99,9 +124,10 @@ static void read_one(struct leaves *leaves)
 		return;
 	}
 	memset(leafy->parts, NO_LEAF, batch->len);
-	for (size_t i = 0; i < batch->len; i++)
-		if (leaves->undecided || batch->events[i].type->role == ROLE_GRAPH_ENTRY)
-			take_event(leaves, leafy, i);
+	for (size_t i = 0; i < batch->len;)
+		i = leaves->undecided || batch->events[i].type->role == ROLE_GRAPH_ENTRY
+			    ? take_run(leaves, leafy, i)
+			    : i + 1;
 	vec_push(&leaves->ahead, leafy);
 }
 

@@ -1,10 +1,9 @@
 #include "plugins/lines.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 
 #include "lib/base/io.h"
-#include "lib/base/threads.h"
+#include "lib/base/turns.h"
 #include "lib/trace/print/print.h"
 
 /* Reading and writing take turns, so more threads than this only wait. */
@@ -15,103 +14,37 @@ struct shared {
 	struct source *source;
 	const struct output_options *options;
 	const struct lines_format *format;
-
-	pthread_mutex_t reading;
 	struct leaves *leaves; /* or NULL */
-	bool ended;
-	uint64_t next_ticket;
 	uint64_t last_ts;
-	unsigned spare_threads;
-	VEC(pthread_t) threads;
-
-	pthread_mutex_t writing;
-	pthread_cond_t turn_changed;
-	uint64_t turn;
-	bool failed;
-	struct error *err;
 };
 
-static void *work(void *context);
+struct worker {
+	struct shared *shared;
+	struct leafy_batch *batches[TURN_BATCHES];
+	size_t filled;
+	struct lines lines;
+};
 
-/* Threads start only once there is a second batch: most small traces have none. */
-static void add_thread(struct shared *shared)
-{
-	pthread_t thread;
-
-	shared->spare_threads--;
-	if (!pthread_create(&thread, NULL, work, shared))
-		vec_push(&shared->threads, thread);
-}
-
-static int take_batch(struct shared *shared, struct lines *lines, struct leafy_batch **leafy,
-		      uint64_t *ticket, struct error *err)
-{
-	batch_clear((*leafy)->batch);
-	pthread_mutex_lock(&shared->reading);
-
-	int more = shared->ended    ? 0
-		   : shared->leaves ? leaves_read(shared->leaves, leafy, err)
-				    : source_read(shared->source, (*leafy)->batch, err);
-	size_t shown = (*leafy)->batch->len;
-
-	shared->ended = more <= 0;
-	*ticket = shared->next_ticket++;
-	lines->previous_ts = shared->last_ts;
-	while (shown && (*leafy)->parts[shown - 1] == LEAF_EXIT)
-		shown--;
-	if (shown)
-		shared->last_ts = (*leafy)->batch->events[shown - 1].ts;
-	if (more > 0 && shared->spare_threads && *ticket)
-		add_thread(shared);
-	pthread_mutex_unlock(&shared->reading);
-	return more;
-}
-
-/* failure: of the read. It is reported in its turn, after the lines before it. */
-static bool write_in_turn(struct shared *shared, const struct buf *out, uint64_t ticket,
-			  const struct error *failure)
-{
-	pthread_mutex_lock(&shared->writing);
-	while (shared->turn != ticket)
-		pthread_cond_wait(&shared->turn_changed, &shared->writing);
-	if (!shared->failed && failure) {
-		*shared->err = *failure;
-		shared->failed = true;
-	} else if (!shared->failed && io_write(shared->options->fd, out->data, out->len)) {
-		error_format_errno(shared->err, "cannot write the output");
-		shared->failed = true;
-	}
-
-	bool failed = shared->failed;
-
-	shared->turn++;
-	pthread_cond_broadcast(&shared->turn_changed);
-	pthread_mutex_unlock(&shared->writing);
-	return !failed;
-}
-
-static void *work(void *context)
+static void *new_worker(void *context)
 {
 	struct shared *shared = context;
-	struct lines *lines = mem_new(struct lines);
-	struct leafy_batch *leafy = leafy_batch_new();
-	struct error err;
-	uint64_t ticket;
-	int more;
+	struct worker *worker = mem_new(struct worker);
 
-	lines->options = shared->options;
-	lines->source = shared->source;
-	lines->context = shared->format->context;
-	lines->printer = printer_new();
-	do {
-		more = take_batch(shared, lines, &leafy, &ticket, &err);
-		lines->leafy = leafy;
-		lines->out.len = 0;
-		memset(lines->memos, 0, sizeof(lines->memos));
-		if (more > 0)
-			shared->format->put_batch(lines, leafy->batch);
-	} while (write_in_turn(shared, &lines->out, ticket, more < 0 ? &err : NULL) && more > 0);
+	worker->shared = shared;
+	worker->lines.options = shared->options;
+	worker->lines.source = shared->source;
+	worker->lines.context = shared->format->context;
+	worker->lines.printer = printer_new();
+	return worker;
+}
 
+static void free_worker(void *data)
+{
+	struct worker *worker = data;
+	struct lines *lines = &worker->lines;
+
+	for (size_t i = 0; i < COUNT_OF(worker->batches); i++)
+		leafy_batch_free(worker->batches[i]);
 	vec_for_each(text, &lines->type_text)
 		buf_free(text);
 	vec_free(&lines->type_text);
@@ -121,9 +54,60 @@ static void *work(void *context)
 	printer_free(lines->printer);
 	vec_free(&lines->graph_layouts);
 	function_names_free(&lines->functions);
-	free(lines);
-	leafy_batch_free(leafy);
-	return NULL;
+	free(worker);
+}
+
+static int read_batch(struct shared *shared, struct leafy_batch **leafy, struct error *err)
+{
+	if (!*leafy)
+		*leafy = leafy_batch_new();
+
+	int more = shared->leaves ? leaves_read(shared->leaves, leafy, err)
+				  : source_read(shared->source, (*leafy)->batch, err);
+	size_t shown = more > 0 ? (*leafy)->batch->len : 0;
+
+	while (shown && (*leafy)->parts[shown - 1] == LEAF_EXIT)
+		shown--;
+	if (shown)
+		shared->last_ts = (*leafy)->batch->events[shown - 1].ts;
+	return more;
+}
+
+static int read_batches(void *data, struct error *err)
+{
+	struct worker *worker = data;
+	size_t most = worker->shared->source->streaming ? 1 : TURN_BATCHES;
+
+	worker->lines.previous_ts = worker->shared->last_ts;
+	for (worker->filled = 0; worker->filled < most; worker->filled++) {
+		int more = read_batch(worker->shared, &worker->batches[worker->filled], err);
+
+		if (more <= 0)
+			return more;
+	}
+	return 1;
+}
+
+static void put_batches(void *data)
+{
+	struct worker *worker = data;
+	struct lines *lines = &worker->lines;
+
+	lines->out.len = 0;
+	for (size_t i = 0; i < worker->filled; i++) {
+		lines->leafy = worker->batches[i];
+		memset(lines->memos, 0, sizeof(lines->memos));
+		worker->shared->format->put_batch(lines, lines->leafy->batch);
+	}
+}
+
+static int write_text(void *data, struct error *err)
+{
+	const struct lines *lines = &((struct worker *)data)->lines;
+
+	return io_write(lines->options->fd, lines->out.data, lines->out.len)
+		       ? fail_errno(err, "cannot write the output")
+		       : 0;
 }
 
 static int check_time_style(const struct source *source, enum time_style style, struct error *err)
@@ -141,33 +125,25 @@ static int check_time_style(const struct source *source, enum time_style style, 
 int lines_write_format(struct source *source, const struct output_options *options,
 		       const struct lines_format *format, struct error *err)
 {
-	struct shared shared = {
-		.source = source,
-		.options = options,
-		.format = format,
-		.reading = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-		.writing = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-		.turn_changed = PTHREAD_COND_INITIALIZER,
-		.err = err,
-	};
+	struct shared shared = { .source = source, .options = options, .format = format };
+	const struct turns_job job = { .context = &shared,
+				       .most_threads = source->streaming ? 1 : THREAD_LIMIT,
+				       .new_worker = new_worker,
+				       .free_worker = free_worker,
+				       .read = read_batches,
+				       .prepare = put_batches,
+				       .finish = write_text };
 
 	if (check_time_style(source, options->time, err))
 		return -1;
 	if (io_write(options->fd, format->heading.data, format->heading.len))
 		return fail_errno(err, "cannot write the output");
 	fcntl(options->fd, F_SETPIPE_SZ, PIPE_SIZE);
-	if (!source->streaming)
-		shared.spare_threads = MIN(usable_cpus(), THREAD_LIMIT) - 1;
 	if (format->finds_leaves)
 		shared.leaves = leaves_new(source);
-	work(&shared);
 
-	pthread_mutex_lock(&shared.reading);
-	shared.ended = true;
-	pthread_mutex_unlock(&shared.reading);
-	vec_for_each(thread, &shared.threads)
-		pthread_join(*thread, NULL);
-	vec_free(&shared.threads);
+	int result = turns_run(&job, err);
+
 	leaves_free(shared.leaves);
-	return shared.failed ? -1 : 0;
+	return result;
 }

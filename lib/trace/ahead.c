@@ -1,12 +1,8 @@
 #include "lib/trace/ahead.h"
 
 #include <pthread.h>
-#include <semaphore.h>
-#include <stdatomic.h>
 
-#include "lib/base/threads.h"
-
-#define SLOTS 6
+#include "lib/base/turns.h"
 
 enum answer {
 	NOT_ASKED,
@@ -14,21 +10,19 @@ enum answer {
 	WANTED,
 };
 
-struct slot {
-	struct batch *batch;
-	int more;
-};
-
 struct ahead {
 	struct source *source;
+	take_batch_fn *take;
+	void *context;
 	struct source_hints hints; /* the caller's */
 	VEC(uint8_t) answers;	   /* of hints.wants, by serial */
 	pthread_mutex_t taking;
+};
 
-	struct slot slots[SLOTS];
-	sem_t empty, filled;
-	atomic_bool stopping;
-	struct error failure;
+struct worker {
+	struct ahead *ahead;
+	struct batch *batches[TURN_BATCHES];
+	size_t filled;
 };
 
 static bool wants_between_takes(void *context, const struct event_type *type)
@@ -44,84 +38,74 @@ static bool wants_between_takes(void *context, const struct event_type *type)
 	return *answer == WANTED;
 }
 
-static void wait_for(sem_t *semaphore)
+static void *new_worker(void *ahead)
 {
-	while (sem_wait(semaphore))
-		continue;
+	return mem_dup(&(struct worker){ .ahead = ahead }, sizeof(struct worker));
 }
 
-static void *read_all(void *context)
+static void free_worker(void *data)
 {
-	struct ahead *ahead = context;
-	int more = 1;
+	struct worker *worker = data;
 
-	for (size_t turn = 0; more > 0; turn++) {
-		struct slot *slot = &ahead->slots[turn % SLOTS];
-
-		wait_for(&ahead->empty);
-		if (ahead->stopping)
-			break;
-		if (!slot->batch)
-			slot->batch = batch_new();
-		more = slot->more = source_read(ahead->source, slot->batch, &ahead->failure);
-		sem_post(&ahead->filled);
-	}
-	return NULL;
+	for (size_t i = 0; i < COUNT_OF(worker->batches); i++)
+		free(worker->batches[i]);
+	free(worker);
 }
 
-static int take_all(struct ahead *ahead, take_batch_fn *take, void *context, struct error *err)
+static int read_batches(void *data, struct error *err)
 {
-	for (size_t turn = 0;; turn++) {
-		const struct slot *slot = &ahead->slots[turn % SLOTS];
+	struct worker *worker = data;
 
-		wait_for(&ahead->filled);
-		if (slot->more < 0)
-			*err = ahead->failure;
-		if (slot->more <= 0)
-			return slot->more;
-		pthread_mutex_lock(&ahead->taking);
+	for (worker->filled = 0; worker->filled < TURN_BATCHES; worker->filled++) {
+		struct batch **batch = &worker->batches[worker->filled];
 
-		int result = take(context, slot->batch, err);
+		if (!*batch)
+			*batch = batch_new();
 
-		pthread_mutex_unlock(&ahead->taking);
-		ahead->stopping = result;
-		sem_post(&ahead->empty);
-		if (result)
-			return result;
+		int more = source_read(worker->ahead->source, *batch, err);
+
+		if (more <= 0)
+			return more;
 	}
+	return 1;
+}
+
+static int take_batches(void *data, struct error *err)
+{
+	struct worker *worker = data;
+	struct ahead *ahead = worker->ahead;
+	int result = 0;
+
+	pthread_mutex_lock(&ahead->taking);
+	for (size_t i = 0; i < worker->filled && !result; i++)
+		result = ahead->take(ahead->context, worker->batches[i], err);
+	pthread_mutex_unlock(&ahead->taking);
+	return result;
 }
 
 int source_each_ahead(struct source *source, take_batch_fn *take, void *context, struct error *err)
 {
-	if (source->streaming || usable_cpus() < 2)
+	if (source->streaming)
 		return source_each(source, take, context, err);
 
-	struct ahead ahead = { .source = source,
-			       .hints = source->hints,
+	struct ahead ahead = { source, take, context, source->hints,
 			       .taking = PTHREAD_MUTEX_INITIALIZER };
+	const struct turns_job job = { .context = &ahead,
+				       .most_threads = 2,
+				       .new_worker = new_worker,
+				       .free_worker = free_worker,
+				       .read = read_batches,
+				       .finish = take_batches };
 
-	sem_init(&ahead.empty, 0, SLOTS);
-	sem_init(&ahead.filled, 0, 0);
 	if (ahead.hints.wants) {
 		source->hints.wants = wants_between_takes;
 		source->hints.context = &ahead;
 	}
 
-	pthread_t reader;
-	int result;
+	int result = turns_run(&job, err);
 
-	if (pthread_create(&reader, NULL, read_all, &ahead)) {
-		result = source_each(source, take, context, err);
-	} else {
-		result = take_all(&ahead, take, context, err);
-		pthread_join(reader, NULL);
-	}
 	source->hints.wants = ahead.hints.wants;
 	source->hints.context = ahead.hints.context;
-	for (size_t i = 0; i < SLOTS; i++)
-		free(ahead.slots[i].batch);
 	vec_free(&ahead.answers);
-	sem_destroy(&ahead.empty);
-	sem_destroy(&ahead.filled);
 	return result;
 }

@@ -5,6 +5,8 @@
 
 #define BATCH_EVENTS 4096
 #define BATCH_BYTES (256 << 10)
+/* What a thread reads in one turn. With fewer, the cores mostly pass the decoder to and fro. */
+#define TURN_BATCHES 3
 
 /*
  * Events of one batch that share a data pointer have the same record, and those that share a task
