@@ -1,5 +1,7 @@
 #include "latency/runs.h"
 
+#include "lib/base/search.h"
+
 #define LEAST_KEPT 1024
 #define MOST_KEPT 32768
 
@@ -33,21 +35,6 @@ static void merge(struct shares *shares)
 	map_free(&places);
 }
 
-static size_t first_after(const struct runs *runs, uint64_t time)
-{
-	size_t low = 0, high = runs->list.len;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (runs->list.items[middle].until > time)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
 void runs_share(const struct runs *runs, uint64_t from, uint64_t to, const struct runner *current,
 		struct shares *shares)
 {
@@ -57,7 +44,8 @@ void runs_share(const struct runs *runs, uint64_t from, uint64_t to, const struc
 		vec_push(shares, (struct run){ MIN(runs->since, to) - from, unknown });
 		from = runs->since;
 	}
-	for (size_t i = first_after(runs, from); i < runs->list.len && from < to; i++) {
+	for (size_t i = vec_count_up_to(&runs->list, until, from); i < runs->list.len && from < to;
+	     i++) {
 		uint64_t until = CLAMP(runs->list.items[i].until, from, to);
 
 		vec_push(shares, (struct run){ until - from, runs->list.items[i].runner });

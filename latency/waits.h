@@ -27,7 +27,7 @@ struct wait {
 	unsigned waker_cpu;
 	int prio;
 	enum stage stage;
-	bool has_waker, is_new, has_run;
+	bool has_waker, is_new, has_run, is_recorder;
 	size_t place; /* in wakeups->waiting */
 	unsigned leg_count;
 	struct leg legs[LEGS];

@@ -84,8 +84,9 @@ static inline bool is_of_kind(const struct pairing *pairing, const struct wait *
 {
 	const struct latency_kind *kind = pairing->latency->options.kind;
 
-	return kind == &wakeup_kind ||
-	       wait->prio < (kind == &wakeup_rt_kind ? FIRST_NORMAL_PRIO : 0);
+	return !wait->is_recorder &&
+	       (kind == &wakeup_kind ||
+		wait->prio < (kind == &wakeup_rt_kind ? FIRST_NORMAL_PRIO : 0));
 }
 
 static inline void hand_in(struct pairing *pairing, struct wait *wait,
@@ -308,18 +309,37 @@ static void on_handler_exit(struct pairing *pairing, const struct binding *bindi
 	handlers_exit(&cpu->handlers, binding, event, &ended);
 }
 
+/* The recorder's threads wait for one another, and on a quiet machine would be all the worst. */
+static void mark_recorder(struct pairing *pairing)
+{
+	const json_t *pids = json_object_get(pairing->trace->meta, "recorder_pids");
+	struct wakeups *wakeups = pairing->state;
+
+	for (size_t i = 0; pairing->family.everyone && i < json_array_size(pids); i++) {
+		uint32_t pid = (uint32_t)json_integer_value(json_array_get(pids, i));
+		struct wait *wait = map_obtain(&wakeups->waits, pid, sizeof(*wait));
+
+		wait->is_recorder = true;
+	}
+}
+
+static void bind_switch(struct pairing *pairing, const struct event_type *type,
+			struct binding *binding)
+{
+	struct wakeups *wakeups = pairing->state;
+
+	wakeups->switches = sched_format_of(type);
+	mark_recorder(pairing);
+	binding_set(binding, type, "prev_pid prev_prio $prev_comm next_pid next_prio $next_comm",
+		    on_switch);
+}
+
 static void bind(struct pairing *pairing, const struct event_type *type, struct binding *binding)
 {
 	static const char woken[] = "pid prio ?target_cpu ?success $comm";
-	struct wakeups *wakeups = pairing->state;
-	struct sched_format format = sched_format_of(type);
 
-	if (format.meaning == MEANS_SWITCH)
-		wakeups->switches = format;
-	if (format.meaning == MEANS_SWITCH)
-		binding_set(binding, type,
-			    "prev_pid prev_prio $prev_comm next_pid next_prio $next_comm",
-			    on_switch);
+	if (sched_format_of(type).meaning == MEANS_SWITCH)
+		bind_switch(pairing, type, binding);
 	else if (type_is(type, "sched:sched_waking"))
 		binding_set(binding, type, woken, on_waking);
 	else if (type_is(type, "sched:sched_wakeup"))

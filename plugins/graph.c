@@ -320,6 +320,10 @@ static void explain_no_calls(const struct graph *graph)
 		kernel_functions(&known, &text);
 	for (size_t i = 0; !request->live && i < intern_count(&names->names); i++)
 		strings_add(&known, function_name(names, i));
+	/* What was asked for is no suggestion, though its successor was followed in its place. */
+	vec_for_each(name, &known)
+		if (strings_contain(&request->operands, *name))
+			**name = 0;
 	for (size_t i = 0; i < MIN(json_array_size(functions), EXPLAINED_LIMIT); i++) {
 		const char *name = json_string_value(json_array_get(functions, i));
 

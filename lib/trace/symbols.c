@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "lib/base/search.h"
+
 #define BLOCK_SIZE 65536
 #define NAME_LIMIT 1023
 /* kallsyms gives no sizes. Past this, the next symbol is in another region altogether. */
@@ -116,16 +118,8 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 	symbols = symbols_all(symbols);
 
 	const struct symbol *list = symbols->list.items, *best = NULL;
-	size_t low = 0, high = symbols->list.len;
+	size_t low = vec_count_up_to(&symbols->list, address, address);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (list[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	/* Symbols of modules that took each other's place overlap, but only with near neighbours.
 	 */
 	for (size_t reach = symbols->time_matters ? 256 : 1; low && reach; reach--) {
