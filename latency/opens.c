@@ -35,7 +35,7 @@ static size_t make_room(struct opens *opens)
 		sum += (double)((struct open *)entry->value)->start;
 
 	size_t forgotten =
-		opens_forget(opens, (uint64_t)MIN(sum / (double)opens->by_key.len, INT64_MAX));
+		opens_forget(opens, (uint64_t)MIN(sum / (double)opens->by_key.len, 0x1p63));
 
 	return forgotten + (forgotten < OPEN_LIMIT / 16 ? opens_forget(opens, UINT64_MAX) : 0);
 }

@@ -1,6 +1,5 @@
 /* Draws a flame graph that reads without scripts, and zooms and searches with them. */
-#include <inttypes.h>
-
+#include "lib/base/digits.h"
 #include "lib/base/escape.h"
 #include "lib/base/units.h"
 #include "plugins/flame_tree.h"
@@ -81,7 +80,7 @@ static int in_drawing_order(const void *left, const void *right, void *context)
 }
 
 static void put_frame(struct buf *out, const struct flame_tree *tree, uint32_t number,
-		      const struct place *places, double bottom)
+		      const struct place *places, double bottom, struct buf *tip)
 {
 	static const unsigned hues[] = {
 		[LAYER_TASK] = 195, [LAYER_USER] = 85, [LAYER_KERNEL] = 10
@@ -93,20 +92,27 @@ static void put_frame(struct buf *out, const struct flame_tree *tree, uint32_t n
 	struct svg_box box = { SVG_MARGIN + GRAPH_WIDTH * (double)place->from / whole,
 			       bottom - (node->depth + 1) * ROW_HEIGHT, GRAPH_WIDTH * share,
 			       ROW_HEIGHT - 1 };
-	char *tip = mem_printf("%s: %s, %.2f%%", name,
-			       (tree->counts_ns ? human_duration : human_count)(place->size).text,
-			       100 * share);
 
-	buf_printf(out,
-		   "<g class=\"frame\" data-from=\"%" PRIu64 "\" data-size=\"%" PRIu64
-		   "\" data-depth=\"%u\" data-name=\"",
-		   place->from, place->size, node->depth);
+	tip->len = 0;
+	buf_puts(tip, name);
+	buf_puts(tip, ": ");
+	buf_puts(tip, (tree->counts_ns ? human_duration : human_count)(place->size).text);
+	buf_puts(tip, ", ");
+	buf_put_decimals(tip, 100 * share, 2);
+	buf_putc(tip, '%');
+
+	buf_puts(out, "<g class=\"frame\" data-from=\"");
+	buf_put_unsigned(out, place->from);
+	buf_puts(out, "\" data-size=\"");
+	buf_put_unsigned(out, place->size);
+	buf_puts(out, "\" data-depth=\"");
+	buf_put_unsigned(out, node->depth);
+	buf_puts(out, "\" data-name=\"");
 	escape_xml(out, bytes_of(name));
 	buf_puts(out, "\">");
-	svg_rect(out, box, svg_colour_of(name, hues[node->layer], 40).text, tip);
+	svg_rect(out, box, svg_colour_of(name, hues[node->layer], 40).text, buf_string(tip));
 	svg_label(out, box, name);
 	buf_puts(out, "</g>\n");
-	free(tip);
 }
 
 void flame_put_svg(struct buf *out, const struct flame_tree *tree, const char *title,
@@ -115,6 +121,7 @@ void flame_put_svg(struct buf *out, const struct flame_tree *tree, const char *t
 	const struct flame_node *nodes = tree->nodes.items;
 	struct place *places = mem_zalloc(tree->nodes.len + 1, sizeof(*places));
 	VEC(uint32_t) drawn = { 0 };
+	struct buf tip = { 0 };
 	uint32_t deepest = 0;
 
 	for (size_t i = tree->nodes.len; i-- > 1;) {
@@ -141,13 +148,14 @@ void flame_put_svg(struct buf *out, const struct flame_tree *tree, const char *t
 			place->from = place->next = parent->next;
 			parent->next += place->size;
 		}
-		put_frame(out, tree, *node, places, bottom);
+		put_frame(out, tree, *node, places, bottom, &tip);
 	}
 	if (drawn.len) {
 		buf_puts(out, controls);
 		buf_puts(out, script);
 	}
 	svg_end(out);
+	buf_free(&tip);
 	vec_free(&drawn);
 	free(places);
 }

@@ -1,23 +1,66 @@
 #include "plugins/flame_tree.h"
 
+#define RING_LIMIT 8
+
 uint32_t flame_name(struct flame_tree *tree, const char *name)
 {
 	return intern_add(&tree->names, name, strlen(name));
 }
 
-static uint32_t add_node(struct flame_tree *tree, uint32_t parent, uint32_t name,
-			 enum flame_layer layer)
+static uint64_t child_key(uint32_t parent, uint32_t name)
 {
-	uint32_t node = tree->nodes.len, last = tree->nodes.items[parent].last_child;
+	return (uint64_t)parent << 32 | name;
+}
 
-	vec_push(&tree->nodes,
-		 (struct flame_node){ .parent = parent,
-				      .name = name,
-				      .next_sibling =
-					      last ? tree->nodes.items[last].next_sibling : node,
-				      .depth = tree->nodes.items[parent].depth + 1,
-				      .layer = layer });
-	return node;
+static void index_child(struct flame_tree *tree, uint32_t child)
+{
+	const struct flame_node *node = &tree->nodes.items[child];
+
+	map_put(&tree->children, child_key(node->parent, node->name), (void *)(uintptr_t)child);
+}
+
+/* FLAME_ROOT if there is none. */
+static uint32_t find_child(const struct flame_tree *tree, uint32_t parent, uint32_t name)
+{
+	const struct flame_node *nodes = tree->nodes.items;
+	uint32_t child = nodes[parent].last_child;
+
+	if (nodes[parent].child_count > RING_LIMIT)
+		return (uintptr_t)map_get(&tree->children, child_key(parent, name));
+	for (unsigned left = nodes[parent].child_count; left; left--) {
+		if (nodes[child].name == name)
+			return child;
+		child = nodes[child].next_sibling;
+	}
+	return FLAME_ROOT;
+}
+
+static uint32_t add_child(struct flame_tree *tree, uint32_t parent, uint32_t name,
+			  enum flame_layer layer)
+{
+	uint32_t child = tree->nodes.len;
+
+	vec_push(&tree->nodes, (struct flame_node){ .parent = parent,
+						    .name = name,
+						    .next_sibling = child,
+						    .depth = tree->nodes.items[parent].depth + 1,
+						    .layer = layer });
+
+	struct flame_node *nodes = tree->nodes.items, *above = &nodes[parent];
+
+	if (above->child_count) {
+		nodes[child].next_sibling = nodes[above->last_child].next_sibling;
+		nodes[above->last_child].next_sibling = child;
+	}
+	if (above->child_count > RING_LIMIT) {
+		index_child(tree, child);
+	} else if (++above->child_count > RING_LIMIT) {
+		for (uint32_t i = 0, each = child; i <= RING_LIMIT; i++) {
+			index_child(tree, each);
+			each = nodes[each].next_sibling;
+		}
+	}
+	return child;
 }
 
 uint32_t flame_child_slowly(struct flame_tree *tree, uint32_t parent, uint32_t name,
@@ -28,19 +71,11 @@ uint32_t flame_child_slowly(struct flame_tree *tree, uint32_t parent, uint32_t n
 	if (tree->nodes.items[parent].depth == FLAME_DEPTH_LIMIT)
 		return parent;
 
-	uint64_t key = (uint64_t)parent << 32 | name;
-	uint32_t node = (uintptr_t)map_get(&tree->children, key);
+	uint32_t child = find_child(tree, parent, name);
 
-	if (!node) {
-		node = add_node(tree, parent, name, layer);
-		map_put(&tree->children, key, (void *)(uintptr_t)node);
-	}
-
-	struct flame_node *nodes = tree->nodes.items;
-
-	if (nodes[parent].last_child)
-		nodes[nodes[parent].last_child].next_sibling = node;
-	return nodes[parent].last_child = node;
+	if (child == FLAME_ROOT)
+		child = add_child(tree, parent, name, layer);
+	return tree->nodes.items[parent].last_child = child;
 }
 
 void flame_tree_free(struct flame_tree *tree)

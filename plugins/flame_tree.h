@@ -18,9 +18,10 @@ enum flame_layer {
 struct flame_node {
 	uint32_t parent; /* always an earlier node */
 	uint32_t name;
-	/* Callees mostly come in the order that they did before, which saves a search. */
+	/* Children form a ring, and are mostly asked for in its order. */
 	uint32_t last_child, next_sibling;
 	uint16_t depth;
+	uint8_t child_count; /* up to one more than a search of the ring is worth */
 	uint8_t layer;
 	uint64_t self;
 };
@@ -28,7 +29,7 @@ struct flame_node {
 /* All zeroes is empty. */
 struct flame_tree {
 	struct intern names;
-	struct map children; /* numbers, by parent and name */
+	struct map children; /* numbers, by parent and name, for parents that have many */
 	VEC(struct flame_node) nodes;
 	bool counts_ns;
 };

@@ -92,6 +92,24 @@ static inline void buf_put_signed(struct buf *buf, int64_t value)
 	buf_commit(buf, digits_signed(buf_reserve(buf, DIGITS_ROOM), value));
 }
 
+/* As "%.1f" to "%.8f" for a number below 10^10, but a tie may round the other way. */
+static inline void buf_put_decimals(struct buf *buf, double value, int decimals)
+{
+	uint32_t scale = 1;
+	char *out = buf_reserve(buf, 2 * DIGITS_ROOM);
+
+	for (int i = 0; i < decimals; i++)
+		scale *= 10;
+
+	double size = value < 0 ? -value : value;
+	uint64_t scaled = size < 1e10 ? (uint64_t)(size * scale + 0.5) : 0;
+
+	*out = '-';
+	out = digits_unsigned(out + (value < 0), scaled / scale);
+	*out++ = '.';
+	buf_commit(buf, digits_fixed(out, scaled % scale, decimals));
+}
+
 static inline void buf_put_hex(struct buf *buf, uint64_t value)
 {
 	buf_commit(buf, digits_hex(buf_reserve(buf, DIGITS_ROOM), value, 1));

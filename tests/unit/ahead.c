@@ -101,7 +101,7 @@ static void a_failed_take_stops_the_reading(void **state)
 	(void)state;
 	assert_int_equal(count(&counter, &err), -1);
 	assert_string_equal(err.text, "the take failed");
-	assert_in_range(counter.read, 20, 30);
+	assert_in_range(counter.read, 20, 20 + 2 * TURN_BATCHES);
 }
 
 int main(void)
