@@ -151,7 +151,11 @@ static void take_entry(struct calls *calls, struct call_stack *stack,
 
 	struct call *call = &stack->open.items[stack->open.len++];
 
-	*call = (struct call){ 0 };
+	/* Zeroing it whole compiles to a string instruction that takes longer than all the rest. */
+	call->mark = call->children_ns = call->asleep_ns = call->preempted_ns = 0;
+	call->interrupt_ns = 0;
+	call->end = CALL_RETURNED;
+	call->result = (struct graph_result){ 0 };
 	call->address = address;
 	call->function = function_number(&calls->names, event, address);
 	call->cpu = event->cpu;

@@ -88,6 +88,15 @@ static void follow_stacks(struct flame_sources *sources, const struct event *eve
 	}
 }
 
+/* Once there are calls, the result is of them; then a call record can only tell of a family. */
+static inline bool is_only_for_calls(const struct flame_sources *sources, const struct event *event)
+{
+	enum event_role role = event->type->role;
+
+	return (role == ROLE_GRAPH_ENTRY || role == ROLE_GRAPH_EXIT) && sources->calls.entries &&
+	       sources->machine->trace == event->type->trace && sources->machine->family.everyone;
+}
+
 static int take(void *context, const struct batch *batch, struct error *err)
 {
 	struct flame_sources *sources = context;
@@ -96,6 +105,10 @@ static int take(void *context, const struct batch *batch, struct error *err)
 	batch_for_each(event, batch) {
 		enum event_role role = event->type->role;
 
+		if (is_only_for_calls(sources, event)) {
+			calls_follow(&sources->calls, event);
+			continue;
+		}
 		needs_see(&sources->needs, event->type);
 		sources->machine = absences_follow(&sources->absences, event);
 		if (sources->wanted[FLAME_GRAPH] &&

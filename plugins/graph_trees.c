@@ -87,9 +87,15 @@ static void enter(void *context, struct call_stack *stack, struct call *call)
 		tree->is_shortened = true;
 		return;
 	}
-	vec_push(&tree->nodes, (struct tree_node){ .start = call->start,
-						   .function = call->function,
-						   .depth = depth });
+	vec_reserve(&tree->nodes, tree->nodes.len + 1);
+
+	struct tree_node *node = &tree->nodes.items[tree->nodes.len++];
+
+	/* close_node sets the rest. */
+	node->start = call->start;
+	node->function = call->function;
+	node->depth = depth;
+	node->self = (struct tree_times){ 0 };
 	call->mark = tree->nodes.len;
 }
 
