@@ -14,8 +14,8 @@ static const struct option_group groups[] = {
 	{ "Probes", probe_options, 0 },
 	{ "Tasks and CPUs (the default is the whole machine)", scope_options, 0 },
 	{ "Recording", buffer_options, 0 },
-	{ "Flight recorder", flight_options, 0 },
 	{ NULL, trace_cmd_record_options, offsetof(struct record_settings, flags) },
+	{ "Flight recorder", flight_options, 0 },
 	{ 0 },
 };
 

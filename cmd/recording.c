@@ -1,9 +1,6 @@
 #include "cmd/recording.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
-#include "cmd/messages.h"
+#include "cmd/progress.h"
 #include "lib/base/units.h"
 
 int recording_check(struct capture_options *options, const struct arguments *arguments,
@@ -21,43 +18,14 @@ int recording_check(struct capture_options *options, const struct arguments *arg
 	return 0;
 }
 
-static void on_start(void *context)
-{
-	const struct capture_options *options = context;
-
-	if (options->quiet || options->spec.command || options->spec.flight.stays)
-		return;
-	if (options->spec.flight.on)
-		note("recording in the kernel; 'kill -USR1 %d' saves the last stretch",
-		     (int)getpid());
-	else
-		note(options->spec.duration ? "recording for %s" : "recording; Ctrl-C stops",
-		     human_duration(options->spec.duration).text);
-}
-
-static void on_progress(void *context, const struct capture_progress *now)
-{
-	const struct capture_options *options = context;
-	char line[256];
-
-	/* It would be mixed with what a view writes to the same terminal. */
-	if (options->quiet || (options->spec.live && isatty(STDOUT_FILENO)))
-		return;
-	if (now)
-		snprintf(line, sizeof(line), "%.1f s  %s events  %s/s  %s  %s lost",
-			 (double)now->elapsed / NS_PER_S, human_count(now->kept).text,
-			 human_count((uint64_t)((double)now->kept * NS_PER_S /
-						(double)MAX(now->elapsed, 1)))
-				 .text,
-			 human_size(now->bytes).text, human_count(now->lost).text);
-	message_progress(now ? line : NULL);
-}
-
 struct capture *recording_start(const struct capture_options *options, struct error *err)
 {
-	struct capture_calls calls = { on_start, on_progress, (void *)options };
+	struct capture_calls calls = progress_begin(options);
+	struct capture *capture = capture_start(&options->spec, &calls, err);
 
-	return capture_start(&options->spec, &calls, err);
+	if (!capture)
+		progress_end();
+	return capture;
 }
 
 static void print_summary(const struct capture_options *options,
@@ -99,6 +67,7 @@ int recording_finish(const struct capture_options *options, struct capture *capt
 	struct capture_result result;
 	int failed = capture_close(capture, &result, err);
 
+	progress_end();
 	if (options->spec.flight.stays && !options->quiet && !failed)
 		note("recording in the kernel, in %s for each CPU; 'ktrace extract' saves it, "
 		     "'ktrace stop' ends it",
