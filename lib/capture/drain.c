@@ -14,7 +14,6 @@
 
 #define CPUS_PER_THREAD 8
 #define THREAD_LIMIT 16
-#define FILE_FLUSH_NS (800 * NS_PER_MS)
 #define LIVE_FLUSH_NS (200 * NS_PER_MS)
 #define OFFLINE_CHECK_NS (100 * NS_PER_MS)
 #define NAP_US 2000
@@ -29,7 +28,6 @@ struct drainer {
 	VEC(struct ring) rings;
 	struct pollfd *polls;
 	uint64_t next_offline_check;
-	uint8_t *scratch;
 	struct encoder *encoder;
 	struct drain_totals totals; /* under drain->lock */
 };
@@ -65,7 +63,7 @@ static int catch_up(struct drainer *self, struct ring *ring, uint64_t until, str
 	bool paused = true;
 
 	for (int more = 1; more;) {
-		more = ring_read(ring, self->scratch, until, paused, err);
+		more = ring_take(ring, until, paused, err);
 		paused = lane_is_full(&ring->lane, self->drain->busy_count);
 		if (more < 0 || (paused && flush(self, ring, err)))
 			return -1;
@@ -171,7 +169,7 @@ static int finish(struct drainer *self, struct error *err)
 
 static int drain_rings(struct drainer *self, struct error *err)
 {
-	uint64_t period = self->drain->spec->live ? LIVE_FLUSH_NS : FILE_FLUSH_NS;
+	uint64_t period = self->drain->spec->live ? LIVE_FLUSH_NS : DRAIN_FLUSH_NS;
 	uint64_t due = clock_ns(CLOCK_MONOTONIC) + period;
 
 	while (!self->polls[self->rings.len].revents) {
@@ -254,15 +252,14 @@ static int open_rings(struct drain *drain, const struct instance *instance,
 	return 0;
 }
 
-static int start_threads(struct drain *drain, size_t page_size, struct error *err)
+static int start_threads(struct drain *drain, struct error *err)
 {
 	for (unsigned i = 0; i < drain->drainer_count; i++) {
 		struct drainer *drainer = &drain->drainers[i];
 
 		drainer->drain = drain;
 		drainer->polls = mem_zalloc(drainer->rings.len + 1, sizeof(*drainer->polls));
-		drainer->scratch = mem_zalloc(RING_BATCH_PAGES, page_size);
-		drainer->encoder = encoder_new(false);
+		drainer->encoder = encoder_new_quick();
 		if (drain->spec->flight.on)
 			continue;
 		errno = pthread_create(&drainer->thread, NULL, run, drainer);
@@ -290,8 +287,7 @@ struct drain *drain_open(const struct instance *instance, const struct capture_s
 	sem_init(&drain->go, 0, 0);
 	if ((drain->stop_fd < 0 && fail_errno(err, "cannot make an eventfd")) ||
 	    kernel_page_layout(instance, &layout.long_size, &layout.page_size, err) ||
-	    open_rings(drain, instance, layout, err) ||
-	    start_threads(drain, layout.page_size, err)) {
+	    open_rings(drain, instance, layout, err) || start_threads(drain, err)) {
 		drain_close(drain);
 		return NULL;
 	}
@@ -423,7 +419,6 @@ void drain_close(struct drain *drain)
 			ring_close(ring);
 		vec_free(&drainer->rings);
 		free(drainer->polls);
-		free(drainer->scratch);
 		encoder_free(drainer->encoder);
 	}
 	io_close(&drain->stop_fd);

@@ -1,10 +1,14 @@
 /* The threads that move events from the CPUs' rings into the file. */
 #pragma once
 
+#include "lib/base/units.h"
 #include "lib/capture/clock.h"
 #include "lib/capture/spec.h"
 #include "lib/capture/tasks.h"
 #include "lib/trace/ktr/writer.h"
+
+/* How often every CPU's events are written, unless a view is waiting for them. */
+#define DRAIN_FLUSH_NS (800 * NS_PER_MS)
 
 struct drain_totals {
 	uint64_t kept;

@@ -28,7 +28,7 @@ int own_records_add(struct own_records *records, struct ktr_writer *writer, stru
 	struct own_lane *own = map_obtain(&records->lanes, id.cpu | id.track << 16, sizeof(*own));
 
 	if (!records->encoder)
-		records->encoder = encoder_new(false);
+		records->encoder = encoder_new_quick();
 	records->count++;
 	own->lane.id = id;
 	own->last_ts = MAX(own->last_ts, ts);

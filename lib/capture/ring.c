@@ -20,10 +20,9 @@
 #define SETTLE_TRIES 24
 #define NO_ROW SIZE_MAX
 
-/* One call of ring_read. */
+/* One call of ring_take. */
 struct reading {
 	struct ring *ring;
-	uint8_t *scratch;
 	size_t open_gap;  /* the row of a gap that has no count yet */
 	uint64_t overrun; /* the counter, as last read */
 	struct error *err;
@@ -165,29 +164,48 @@ static void add_overwritten(struct reading *reading, struct page page)
 	ring->careful_reads = CAREFUL_READS_AFTER_LOSS;
 }
 
-static int take_page(struct reading *reading, const uint8_t *data)
+/* The page is among the lane's records, where its own stay. Returns where they end, or 0. */
+static size_t take_page(struct reading *reading, size_t offset)
 {
 	struct ring *ring = reading->ring;
-	struct page page = page_open(data, ring->layout.page_size, ring->layout.long_size);
-	size_t rows = ring->lane.rows.len;
+	struct lane *lane = &ring->lane;
+	const uint8_t *base = (const uint8_t *)lane->records.data;
+	struct page page = page_open(base + offset, ring->layout.page_size, ring->layout.long_size);
 
 	if (page.ts == ring->read_stamp) {
 		page.discarded_time = ring->discarded_time;
 		page.ts += page.discarded_time;
 	}
-	if (page.follows_loss) {
+	if (page.follows_loss)
 		add_overwritten(reading, page);
-		rows++;
-	}
+	vec_reserve(&lane->rows, lane->rows.len + ring->layout.page_size / RECORD_HEADER_SIZE);
+
+	struct lane_row *first = lane->rows.items + lane->rows.len, *row = first;
+
 	for (struct bytes record; page_next(&page, &record);)
-		lane_add(&ring->lane, page.ts, record.data, record.len);
-	ring->kept += ring->lane.rows.len - rows;
+		*row++ = (struct lane_row){ page.ts, record.data - base, record.len };
+	lane->rows.len += row - first;
+	ring->kept += row - first;
 	ring->read_stamp = page.ts - page.discarded_time;
 	ring->discarded_time = page.discarded_time;
 	ring->complete_until = MAX(ring->complete_until, page.ts);
-	return page.bad ? fail(reading->err, "the kernel gave a malformed page on CPU %u",
-			       ring->lane.id.cpu)
-			: 0;
+	return page.bad ? 0 : page.end - base;
+}
+
+static int take_pages(struct reading *reading, int count)
+{
+	struct buf *records = &reading->ring->lane.records;
+	size_t size = reading->ring->layout.page_size, first = records->len, end = first;
+
+	records->len += count * size;
+	for (int i = 0; i < count; i++)
+		if (!(end = take_page(reading, first + i * size)))
+			return fail(reading->err, "the kernel gave a malformed page on CPU %u",
+				    reading->ring->lane.id.cpu);
+	/* The last page is often nearly empty. */
+	if (records->len == first + count * size)
+		records->len = end;
+	return count;
 }
 
 /* Returns the number of pages read, or -1. The first careful of them are read short. */
@@ -195,30 +213,26 @@ static int read_pages(struct reading *reading, int count, int careful)
 {
 	struct ring *ring = reading->ring;
 	size_t size = ring->layout.page_size;
+	/* With room for a gap before each page, so that adding one does not move them. */
+	char *pages = buf_reserve(&ring->lane.records, count * (size + GAP_RECORD_SIZE) + 16);
 	struct iovec parts[2 * RING_BATCH_PAGES], *part = parts;
 
 	for (int i = 0; i < count; i++) {
-		uint8_t *page = reading->scratch + i * size;
-
-		*part++ = (struct iovec){ page, i < careful ? size - 8 : size };
+		*part++ = (struct iovec){ pages + i * size, i < careful ? size - 8 : size };
 		if (i < careful)
-			*part++ = (struct iovec){ page + size - 8, 8 };
+			*part++ = (struct iovec){ pages + (i + 1) * size - 8, 8 };
 	}
 
 	ssize_t got = readv(ring->fd, parts, part - parts);
 
 	/* A record too long for a short read gives 0. So can a write that is under way. */
 	if (got == 0 && careful)
-		got = read(ring->fd, reading->scratch, size);
+		got = read(ring->fd, pages, size);
 	ring->offline = got < 0 && errno == ENODEV;
 	if (got < 0 && errno != EAGAIN && errno != EINTR && !ring->offline)
 		return fail_errno(reading->err, "cannot read the buffer of CPU %u",
 				  ring->lane.id.cpu);
-	count = (int)(MAX(got, 0) / size);
-	for (int i = 0; i < count; i++)
-		if (take_page(reading, reading->scratch + i * size))
-			return -1;
-	return count;
+	return take_pages(reading, (int)(MAX(got, 0) / size));
 }
 
 /*
@@ -245,10 +259,9 @@ static int settle_gap(struct reading *reading, bool sampled)
 	}
 }
 
-int ring_read(struct ring *ring, uint8_t *scratch, uint64_t until, bool after_pause,
-	      struct error *err)
+int ring_take(struct ring *ring, uint64_t until, bool after_pause, struct error *err)
 {
-	struct reading reading = { ring, scratch, NO_ROW, ring->overwritten, err };
+	struct reading reading = { ring, NO_ROW, ring->overwritten, err };
 	/* The page that the reader was on is never overwritten: a gap comes after it. */
 	int careful = ring->careful_reads ? RING_BATCH_PAGES : after_pause ? 3 : 0;
 

@@ -50,10 +50,10 @@ int ring_stats(const struct ring *ring, struct ring_stats *stats, struct error *
 
 /*
  * Adds a few pages to the lane. Returns 0 once it has caught up with the time until, 1 if there may
- * be more, or -1. scratch holds RING_BATCH_PAGES pages. after_pause: the ring may have overflowed.
+ * be more, or -1. after_pause: the ring may have overflowed.
  */
-int ring_read(struct ring *ring, uint8_t *scratch, uint64_t until, bool after_pause,
-	      struct error *err);
+int ring_take(struct ring *ring, uint64_t until, bool after_pause, struct error *err);
+#define ring_read(ring, scratch, ...) ring_take(ring, __VA_ARGS__)
 /* Adds a gap for the events that the kernel refused, which no page tells of. */
 int ring_count_refused(struct ring *ring, struct error *err);
 /*

@@ -22,7 +22,6 @@ struct tasks {
 	struct instance *instance;
 	struct trace *formats;
 	VEC(struct ring) rings;
-	uint8_t *scratch;
 	VEC(struct event) pending;
 	struct names names;
 	struct map first_groups; /* the process of each thread that was traced from the start */
@@ -174,8 +173,8 @@ static void update(struct tasks *tasks)
 
 	vec_for_each(ring, &tasks->rings) {
 		/* The bound keeps a fork storm from holding the lock for ever. */
-		for (int reads = 0; reads < 256 && ring_read(ring, tasks->scratch, UINT64_MAX,
-							     false, &ignored) > 0;)
+		for (int reads = 0;
+		     reads < 256 && ring_take(ring, UINT64_MAX, false, &ignored) > 0;)
 			reads++;
 		vec_for_each(row, &ring->lane.rows) {
 			const uint8_t *data = lane_record(&ring->lane, row - ring->lane.rows.items);
@@ -241,7 +240,6 @@ static int follow(struct tasks *tasks, struct error *err)
 	    ring_possible_cpus(instance, &cpus, err))
 		return -1;
 	tasks->formats = trace_new(layout.long_size, HOST_IS_BIG_ENDIAN);
-	tasks->scratch = mem_zalloc(RING_BATCH_PAGES, layout.page_size);
 	for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++) {
 		if (!cpus_has(&cpus, cpu))
 			continue;
@@ -311,7 +309,6 @@ void tasks_close(struct tasks *tasks)
 	map_free(&tasks->kernel_pids);
 	map_free(&tasks->first_groups);
 	pthread_mutex_destroy(&tasks->lock);
-	free(tasks->scratch);
 	free(tasks);
 }
 

@@ -61,6 +61,16 @@ static void forget_old_names(struct capture *capture)
 		before += (now - before) / 2;
 }
 
+static int refresh(struct capture *capture, struct error *err)
+{
+	if (capture->spec->flight.on)
+		forget_old_names(capture);
+	if (outfile_disk_is_low(&capture->output))
+		return fail(err, "stopped early, as the disk is nearly full; free some space or "
+				 "choose another place with -o");
+	return scope_refresh(&capture->scope, err);
+}
+
 static int tick(struct watch *watch, struct error *err)
 {
 	struct capture *capture = watch->capture;
@@ -70,17 +80,9 @@ static int tick(struct watch *watch, struct error *err)
 	if (spec->flight.stays)
 		return 0;
 	capture_follow_modules(capture);
-	if (parts_run(capture, STEP_TICK, err))
+	if (parts_run(capture, STEP_TICK, err) ||
+	    (++watch->ticks % TICKS_PER_REFRESH == 0 && refresh(capture, err)))
 		return -1;
-	if (++watch->ticks % TICKS_PER_REFRESH == 0) {
-		if (scope_refresh(&capture->scope, err))
-			return -1;
-		if (spec->flight.on)
-			forget_old_names(capture);
-	}
-	if (outfile_disk_is_low(&capture->output))
-		return fail(err, "stopped early, as the disk is nearly full; free some space or "
-				 "choose another place with -o");
 	if (spec->max_size && capture->result.totals.bytes >= spec->max_size)
 		ending_now(capture, "size limit");
 	if (!spec->command && scope_is_over(&capture->scope))

@@ -13,7 +13,7 @@ bool column_varies(const uint64_t *sample, size_t count)
 		distinct += !*slot;
 		*slot = 1;
 	}
-	return distinct > 4 && distinct * 12 > count;
+	return distinct > 4 && distinct * 6 > count;
 }
 
 /* Fills in the errors of the prediction from first to end, and returns their common shift. */

@@ -28,6 +28,8 @@ struct encoded_chunk {
 
 /* swap: the records are not in this machine's byte order. */
 struct encoder *encoder_new(bool swap);
+/* For a recorder: takes half the time, for a file that is 3% larger. */
+struct encoder *encoder_new_quick(void);
 void encoder_free(struct encoder *encoder);
 
 /* Empties a lane that has records. The result is valid until the next call. */

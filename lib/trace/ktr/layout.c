@@ -54,6 +54,7 @@ struct layout *layout_new(const struct event_type *type)
 	layout->type = type;
 	if (!strcmp(type->system, "preemptirq"))
 		layout->text_start = strtoull(trace_meta(type->trace, "stext"), NULL, 16);
+	layout->least_size = type->fixed_size;
 	layout->fixed_size = (type->fixed_size + 7) & ~7U;
 	layout->field_mask = mem_zalloc(layout->fixed_size, 1);
 	layout->has_tail = !type->field_count;
@@ -61,8 +62,8 @@ struct layout *layout_new(const struct event_type *type)
 		add_field(layout, &type->fields[i]);
 	memset(layout->field_mask, 0xff, RECORD_PID_AT);
 	memset(layout->field_mask + RECORD_PID_AT, 0, 4);
-	/* Dynamic data can start anywhere after the last field. */
-	memset(layout->field_mask + type->fixed_size, 0xff, layout->fixed_size - type->fixed_size);
+	memset(layout->field_mask + type->fixed_size, 0, layout->fixed_size - type->fixed_size);
+	layout->varies_in_size = layout->has_tail || layout->dynamic.len;
 	/* A gap's fields are little-endian in any trace, so they cannot be columns. */
 	if (type->role == ROLE_GAP)
 		layout->numbers.len = 0;

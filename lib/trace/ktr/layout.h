@@ -8,8 +8,10 @@ struct layout {
 	const struct event_type *type;
 	/* 0xff for each byte that belongs to a field. Padding holds stale data and is dropped. */
 	uint8_t *field_mask;
-	size_t fixed_size; /* rounded up to whole words */
-	bool has_tail;	   /* what follows the fixed part is data, as far as the record goes */
+	size_t least_size; /* of a record: its fixed fields */
+	size_t fixed_size; /* that, rounded up to whole words */
+	bool varies_in_size;
+	bool has_tail; /* what follows the fixed part is data, as far as the record goes */
 	VEC(const struct field *) dynamic;
 	VEC(struct column_code) numbers;     /* the fields that may become columns */
 	VEC(const struct field *) addresses; /* of symbols and strings */
