@@ -79,6 +79,7 @@ static int switch_on(struct capture *capture, struct error *err)
 		capture->calls.started(capture->calls.context);
 	if (spec->command && command_release(&capture->command, err))
 		return -1;
+	outfile_keep(&capture->output);
 	capture->result.started = true;
 	capture->result.moved_old_file = capture->output.moved_old;
 	return 0;

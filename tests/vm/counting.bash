@@ -38,7 +38,7 @@ kernel_counts() {
 	instance=$(ktrace_instance)
 	kill -STOP "$KTRACE"
 	eventually is_stopped "$KTRACE"
-	echo 0 >"$instance/tracing_on"
+	echo 0 >"$instance/tracing_cpumask"
 	awk '/^(entries|overrun|commit overrun|dropped events|read events)/ {
 			cpu = FILENAME; sub(/.*cpu/, "", cpu); sum[cpu + 0] += $NF
 		}
