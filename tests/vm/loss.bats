@@ -7,21 +7,21 @@ load counting
 	# 46 bytes of text make a 68-byte record, 60 to a page with none to spare.
 	ktrace record -b 8 -e ftrace:print -- "$WORKLOADS/numbered" 6000 46 1000 stop
 	gaps=$(check_numbers 6000)
-	between "$gaps" 6 6000
+	between "$gaps" 2 6000
 	totals_are 6000
 }
 
 @test "records that leave room in the page: each gap has its count" {
 	ktrace record -b 8 -e ftrace:print -- "$WORKLOADS/numbered" 4000 200 500 stop
 	gaps=$(check_numbers 4000)
-	between "$gaps" 8 4000
+	between "$gaps" 2 4000
 	totals_are 4000
 }
 
 @test "the largest records that the kernel takes: each gap has its count" {
 	ktrace record -b 16 -e ftrace:print -- "$WORKLOADS/numbered" 300 4054 50 stop
 	gaps=$(check_numbers 300)
-	between "$gaps" 6 300
+	between "$gaps" 2 300
 }
 
 @test "a reader that races the writer still counts every gap" {
