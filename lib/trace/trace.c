@@ -52,7 +52,9 @@ bool trace_spend(const struct trace *trace, size_t bytes)
 {
 	atomic_size_t *spent = (atomic_size_t *)&(trace->payer ? trace->payer : trace)->spent;
 
-	return *spent <= TRACE_BUDGET && (*spent += MIN(bytes, TRACE_BUDGET + 1)) <= TRACE_BUDGET;
+	bytes = MIN(bytes, TRACE_BUDGET + 1);
+	return atomic_load(spent) <= TRACE_BUDGET &&
+	       atomic_fetch_add(spent, bytes) + bytes <= TRACE_BUDGET;
 }
 
 struct event_type *trace_declare(struct trace *trace, const char *system, struct bytes text,

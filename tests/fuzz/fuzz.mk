@@ -15,6 +15,9 @@ $(FUZZERS): %: %.o $(BUILD)/libktrace.a
 $(BUILD)/tests/fuzz/ktr $(BUILD)/tests/fuzz/dat: $(BUILD)/tests/fuzz/commands.o \
 	$(filter-out %/main.o,$(call objects,cmd))
 
+$(BUILD)/tests/fuzz/ktr: $(BUILD)/tests/fuzz/scramble.o
+$(BUILD)/tests/fuzz/ktr: LDFLAGS += -Wl,--wrap=instances_split
+
 $(BUILD)/tests/fuzz/seeds: %: %.o $(BUILD)/libktrace.a
 	$(LINK) $(LIBS)
 
@@ -23,7 +26,7 @@ fuzzers: $(FUZZERS) $(BUILD)/tests/fuzz/seeds
 
 sanitizer-setup: setup
 	@packaging/install-packages sanitize
-	@$(PARALLEL) $(WORKLOADS)
+	@$(PARALLEL) test-programs
 
 fuzz: sanitizer-setup
 	@$(PARALLEL) -s $(call sanitized,asan,$(ASAN_FLAGS)) fuzzers

@@ -1,10 +1,12 @@
 /* A .ktr file, through any command that reads one. See ktr_input.h. */
+#include <xxhash.h>
 #include <zstd.h>
 
 #include "lib/trace/ktr/container.h"
 #include "tests/fuzz/commands.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/ktr_input.h"
+#include "tests/fuzz/scramble.h"
 
 static void put_chunk(struct buf *file, uint8_t kind, struct bytes summary, struct bytes content,
 		      struct bytes bits)
@@ -65,6 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		add_chunk(&file, &index, wire_over(take_until(&in, CHUNK_END)));
 	if (flags & INPUT_INDEXED)
 		add_index(&file, buf_bytes(&index));
+	scramble_with(flags & INPUT_SCRAMBLED ? XXH3_64bits(data, size) : 0);
 	run_command_on(choice, buf_bytes(&file));
 	buf_free(&file);
 	buf_free(&index);

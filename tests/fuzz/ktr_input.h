@@ -11,5 +11,6 @@
 enum ktr_input_flag {
 	INPUT_32_BIT = 1,
 	INPUT_BIG_ENDIAN = 2,
-	INPUT_INDEXED = 4, /* an index and a tail are added */
+	INPUT_INDEXED = 4,   /* an index and a tail are added */
+	INPUT_SCRAMBLED = 8, /* see scramble.h */
 };

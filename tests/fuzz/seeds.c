@@ -101,10 +101,12 @@ static void save_excerpts(const char *path)
 	int ktr = write_excerpt(path, "ktr", EXCERPT_EVENTS), dat = write_excerpt(path, "dat", 20);
 	struct buf seed = { 0 };
 
-	buf_fill(&seed, INPUT_INDEXED, 2);
+	buf_fill(&seed, 0, 2);
 	unpack(ktr, &seed);
 	for (unsigned choice = 0; choice < COMMAND_COUNT; choice++) {
 		seed.data[0] = (char)(choice + ((seed.len + choice) % 4 ? 0 : 128));
+		seed.data[1] =
+			(char)(INPUT_INDEXED | ((seed.len + choice) % 3 ? INPUT_SCRAMBLED : 0));
 		save("ktr", buf_bytes(&seed));
 	}
 	seed.len = 1;
