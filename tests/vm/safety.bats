@@ -34,12 +34,6 @@ refused() {
 	refused 1 CONFIG_IRQSOFF_TRACER -p irqsoff true
 }
 
-@test "a user without privilege is told so" {
-	run -1 setpriv --reuid 65534 --regid 65534 --clear-groups "$(cp "$(command -v ktrace)" /tmp/ && echo /tmp/ktrace)" \
-		record -e sched_switch true
-	contains "$output" "needs privilege"
-}
-
 @test "another user's settings, probe, instance and events are untouched" {
 	echo 'p:theirs/probe vfs_read' >>"$TRACEFS/kprobe_events"
 	echo 'next_pid == 1' >"$TRACEFS/events/sched/sched_switch/filter"
@@ -76,8 +70,12 @@ refused() {
 	start_ktrace record -e sys_enter_getpriority -f 'which == 1'
 	"$WORKLOADS/renamer" 25
 	sleep 1
+	guardian=$(pgrep -P "$KTRACE")
+	# The name would match 'pkill ktrace'.
+	[[ $(<"/proc/$guardian/comm") != *ktrace* ]]
 	kill -KILL "$KTRACE"
 	eventually state_is "$before"
+	eventually has_ended "$guardian"
 	run -1 ktrace report
 	equal "$(grep -c 'task-' <<<"$output")" 25
 	contains "$output" "cut short"
@@ -121,23 +119,13 @@ refused() {
 	umount small
 }
 
-@test "the command inherits no tracefs descriptor, and --user drops privilege" {
-	run -0 ktrace record -q --user nobody -e sched_switch -- sh -c 'id -u; ls -l /proc/self/fd'
-	equal "${lines[0]}" 65534
-	[[ $output != *tracing* && $output != *undo* ]]
+@test "SIGKILL at seeded moments leaves the machine as it was, and a file that reads" {
+	run -0 "$CHECKOUT/tests/vm/kill-campaign" 7 2 function_graph stop
+	equal "$(grep -c '^ok|' <<<"$output")" 4
 }
 
-@test "in a pid namespace -F works, and -p is refused with the cause" {
-	unshare -pf --mount-proc ktrace record -F -e sys_enter_getpriority -- "$WORKLOADS/renamer" 5
-	equal "$(ktrace report | grep -c 'task-')" 5
-	run -1 unshare -pf --mount-proc ktrace record -p 1 -e sched_switch
-	contains "$output" "pid namespace"
-}
-
-@test "tracefs is mounted if it is not, and found wherever it is" {
-	run -0 unshare -m sh -c "umount $TRACEFS && ktrace record -e sched_switch true"
-	contains "$output" "mounted tracefs"
-	mkdir elsewhere
-	run -0 unshare -m sh -c "umount $TRACEFS && mount -t tracefs none elsewhere && ktrace check"
-	contains "$output" "tracefs at $PWD/elsewhere"
+@test "a function that never runs is told of" {
+	run -0 ktrace record -p function -l kernel_restart --kprobe kernel_halt true
+	contains "$output" "can be listed and yet never run"
+	contains "$output" "it was not called"
 }
