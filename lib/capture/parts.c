@@ -2,10 +2,11 @@
 #include "lib/capture/session.h"
 
 extern const struct capture_part functions_part, probes_part, sections_part, events_part,
-	counts_part, stuck_part;
+	counts_part, stuck_part, interference_part;
 
 static const struct capture_part *const parts[] = {
-	&functions_part, &probes_part, &sections_part, &events_part, &counts_part, &stuck_part,
+	&functions_part, &probes_part, &sections_part,	   &events_part,
+	&counts_part,	 &stuck_part,  &interference_part,
 };
 
 _Static_assert(COUNT_OF(parts) <= PART_LIMIT, "raise PART_LIMIT");
