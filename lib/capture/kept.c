@@ -150,6 +150,16 @@ static int attach(struct capture *capture, struct capture_spec *spec, const json
 	return 0;
 }
 
+static void remark_if_stopped(const struct capture *capture)
+{
+	char *on = instance_read(capture->instance, "tracing_on");
+
+	if (on && *on == '0')
+		note("this recorder's events end early: a trigger or another program has stopped "
+		     "it");
+	free(on);
+}
+
 static int extract(const struct kept_request *request, json_t *state, struct error *err)
 {
 	struct capture_spec spec = { .flight = { .on = true, .quiet = request->quiet } };
@@ -161,6 +171,8 @@ static int extract(const struct kept_request *request, json_t *state, struct err
 	struct error later;
 	int result = attach(capture, &spec, state, err);
 
+	if (!result)
+		remark_if_stopped(capture);
 	/* A path that will not do must leave the recorder running. */
 	if (!result && request->stops)
 		result = outfile_prepare(&capture->output, file.path, true, err)

@@ -77,8 +77,9 @@ static void explain_refusal(const char *path, int cause, int flags, struct error
 	else if (cause == EACCES)
 		error_format(err, "tracing needs privilege: this user may not %s %s; %s",
 			     flags == O_RDONLY ? "read" : "write to", path,
-			     geteuid() ? "run it with sudo"
-				       : "root in a user namespace is not the host's root");
+			     geteuid()
+				     ? "run it with sudo"
+				     : "a user namespace or a security module confines this root");
 	else if (cause == ENOTDIR || cause == ENOENT)
 		error_format(err, "%s is only a part of tracefs; mount or bind the whole of it",
 			     path);

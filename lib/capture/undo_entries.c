@@ -210,8 +210,13 @@ int undo_entries_replay(int log, struct error *err)
 		/* Without its filters, a tracer that cannot be ended would trace everything. */
 		if (entry->done || (replay.tracer_is_stuck && entry->action == UNDO_WRITE))
 			continue;
-		if (carry_out(&replay, entry, report) || cross_out(&replay, entry, report))
-			result = -1;
+
+		int failed = carry_out(&replay, entry, report);
+
+		/* What the kernel rejects it always will, and a log that stays keeps its locks. */
+		if (!failed || report->code == EINVAL)
+			failed |= cross_out(&replay, entry, report);
+		result |= failed;
 	}
 	free_entries(&replay);
 	return result;

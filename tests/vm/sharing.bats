@@ -105,3 +105,15 @@ hold() {
 	run -2 ktrace record -e sched_switch -R snapshot true
 	contains "$output" "use --trigger"
 }
+
+@test "a run that another program switches off does not pass for whole" {
+	start_ktrace record -e sched_switch
+	echo 0 >"$(ktrace_instance)/tracing_on"
+	wait "$KTRACE" || status=$?
+	equal "$status" 1
+	contains "$(cat ktrace.err)" "something else wrote 0"
+	ktrace start -B mine -e sched_switch
+	echo 0 >"$TRACEFS/instances/mine/tracing_on"
+	run -0 ktrace stop -B mine -o rest.ktr
+	contains "$output" "events end early"
+}
