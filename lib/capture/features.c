@@ -52,12 +52,7 @@ bool feature_is_present(const struct feature *feature)
 		return instance_has(NULL, event_file(feature->subject, "enable").path);
 	if (feature->test == HAS_FILE)
 		return instance_has(NULL, feature->subject);
-
-	char *readme = instance_read(NULL, "README");
-	bool tells = readme && strstr(readme, feature->subject);
-
-	free(readme);
-	return tells;
+	return kernel_readme_tells(feature->subject);
 }
 
 static const char *missing_option(enum feature_test test, const char *subject, size_t len)

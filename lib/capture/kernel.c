@@ -121,6 +121,15 @@ bool kernel_has_tracer(const char *name)
 	return tracefs_tracer_available(NULL, name);
 }
 
+bool kernel_readme_tells(const char *text)
+{
+	char *readme = instance_read(NULL, "README");
+	bool tells = readme && strstr(readme, text);
+
+	free(readme);
+	return tells;
+}
+
 bool kernel_has_event(const char *full_name)
 {
 	return instance_has(NULL, event_file(full_name, "format").path);

@@ -20,6 +20,8 @@ int kernel_functions(struct strings *names, struct error *err);
 void kernel_dynamic_events(struct strings *names);
 
 bool kernel_has_tracer(const char *name);
+/* tracefs's README lists the syntax that this kernel takes. */
+bool kernel_readme_tells(const char *text);
 bool kernel_has_event(const char *full_name);
 /* The text of an event's format file, to free, or NULL. */
 char *kernel_event_format(const char *full_name);

@@ -1,11 +1,30 @@
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/utsname.h>
 
 #include "lib/base/io.h"
 #include "lib/base/suggest.h"
+#include "lib/capture/kernel.h"
+#include "lib/capture/probe_arguments.h"
 #include "lib/capture/probe_sites.h"
 #include "lib/capture/variants.h"
 #include "lib/trace/function_names.h"
+
+/* A 32-bit Arm kernel has no $argN. An argument that cannot be turned goes to it as typed. */
+static void put_arguments(const struct probe_request *probe, struct buf *line)
+{
+	struct operands operands = { 0 };
+	struct error untouched;
+	struct utsname host;
+
+	uname(&host);
+	if (!strncmp(host.machine, "arm", 3) && !probe->on_return && !probe->offset &&
+	    !kernel_readme_tells("$arg<N>"))
+		operands_of_call(EM_ARM, 4, &operands);
+	vec_for_each(argument, &probe->arguments)
+		if (operands_put_argument(&operands, *argument, line, &untouched))
+			buf_printf(line, " %s", *argument);
+}
 
 void probe_add_kernel_site(const struct probe_request *probe, const char *symbol,
 			   struct probe_sites *sites)
@@ -19,8 +38,7 @@ void probe_add_kernel_site(const struct probe_request *probe, const char *symbol
 		buf_printf(&line, "+%" PRIu64, probe->offset);
 	if (probe->kind == PROBE_FPROBE && probe->on_return)
 		buf_puts(&line, "%return");
-	vec_for_each(argument, &probe->arguments)
-		buf_printf(&line, " %s", *argument);
+	put_arguments(probe, &line);
 	vec_push(&sites->lines, buf_string(&line));
 }
 

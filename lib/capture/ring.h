@@ -53,7 +53,6 @@ int ring_stats(const struct ring *ring, struct ring_stats *stats, struct error *
  * be more, or -1. after_pause: the ring may have overflowed.
  */
 int ring_take(struct ring *ring, uint64_t until, bool after_pause, struct error *err);
-#define ring_read(ring, scratch, ...) ring_take(ring, __VA_ARGS__)
 /* Adds a gap for the events that the kernel refused, which no page tells of. */
 int ring_count_refused(struct ring *ring, struct error *err);
 /*

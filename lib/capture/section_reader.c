@@ -33,7 +33,6 @@ struct section_reader {
 	struct section_cards *cards;
 	struct step_decoder decoder;
 	VEC(struct cpu_reader) cpus;
-	uint8_t *scratch;
 	uint64_t last_pass;
 	uint64_t floor;		  /* what the kernel's maximum was last set to */
 	uint64_t disturbed_since; /* 0 while all is well */
@@ -80,7 +79,7 @@ static int read_cpu(struct section_reader *reader, struct cpu_reader *cpu, uint6
 	int more = 1;
 
 	for (bool paused = true; more > 0; paused = false) {
-		more = ring_read(&cpu->ring, reader->scratch, until, paused, err);
+		more = ring_take(&cpu->ring, until, paused, err);
 		for (size_t row = 0; row < lane->rows.len; row++) {
 			size_t count = step_decode(&reader->decoder, lane, row, steps);
 
@@ -231,7 +230,6 @@ static int open_rings(struct section_reader *reader, struct error *err)
 	if (kernel_page_layout(instance, &layout.long_size, &layout.page_size, err) ||
 	    ring_possible_cpus(instance, &possible, err))
 		return -1;
-	reader->scratch = mem_zalloc(RING_BATCH_PAGES, layout.page_size);
 	for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++) {
 		if (!cpus_has(&possible, cpu))
 			continue;
@@ -316,6 +314,5 @@ void section_reader_close(struct section_reader *reader)
 	vec_free(&reader->queue);
 	step_decoder_free(&reader->decoder);
 	io_close(&reader->stop_fd);
-	free(reader->scratch);
 	free(reader);
 }
