@@ -222,7 +222,7 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 
 	if (is_binary)
 		return result;
-	result = kernel_open(err) ? -1 : listing->read(&names, err);
+	result = kernel_open_to_read(err) ? -1 : listing->read(&names, err);
 	strings_sort(&names);
 	if (!result)
 		result = print_listing(settings, listing, &names, &arguments->operands, err);
