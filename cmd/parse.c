@@ -86,7 +86,8 @@ static void blame_single_dash(const struct parser *parser, const char *word, str
 {
 	vec_for_each(option, &parser->known)
 		if (*word == '-' && option->row->name && !strcmp(option->row->name, word + 1))
-			error_format(err, "there is no option %s; did you mean -%s?", word, word);
+			(void)fail_usage(err, "there is no option %s; did you mean -%s?", word,
+					 word);
 }
 
 /* Returns the place of the first word that is not an option or an operand, or -1. */
