@@ -1,0 +1,3 @@
+Answers "how often, and by whom" without recording each event.
+
+; include docs/count.md

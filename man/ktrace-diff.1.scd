@@ -1,0 +1,3 @@
+Compares two recordings of the same load.
+
+; include docs/diagnosis.md diff
