@@ -162,6 +162,7 @@ const struct subcommand report_command = {
 	.usage = "[options] [FILE]",
 	.summary = "print a trace's events on one timeline",
 	.examples = "ktrace report\n"
+		    "ktrace report --format trace-cmd     # short scheduler lines\n"
 		    "ktrace report -F 'sched_switch: prev_state & 2' --time wall\n"
 		    "ktrace report --from +2s --to +2.5s --format jsonl app.ktr",
 	.groups = groups,
