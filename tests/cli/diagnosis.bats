@@ -119,3 +119,11 @@ browse() {
 		document.querySelectorAll('a, parsererror').length]);"
 	contains "$(cat document)" 'said="true,0"'
 }
+
+@test "a summary gives the origin of a trace.dat once, however many instances it has" {
+	"$WORKLOADS/make-dat" instance >two.dat
+	ktrace report two.dat | grep -q '^later: '
+	ktrace report --summary two.dat >summary
+	equal "$(grep -c 'kernel: ' summary)" 1
+	equal "$(ktrace report --summary "$FIXTURES"/timeline-{alpha,beta}.ktr | grep -c '^host: ')" 2
+}

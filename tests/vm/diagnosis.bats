@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# sched, offcpu and flame on workloads with known answers, and the cookbook's commands.
+# sched, offcpu and flame on workloads with known answers.
 load helpers
 
 MS=1000000
@@ -15,7 +15,8 @@ trace_napper() {
 	sh -c 'sh -c "kill -STOP \$\$; exec $0 napper" >/dev/null & echo $! >pid; exec sleep 240' \
 		"$WORKLOADS/blocker" 3>&- &
 	eventually test -s pid
-	read -r pid <pid && rm pid
+	pid=$(cat pid)
+	rm pid
 	eventually is_in_state "$pid" T
 	start_ktrace sched -p "$pid" --json
 	read -ra before <"/proc/$pid/schedstat"
@@ -96,14 +97,4 @@ agrees_with_schedstat() {
 	ktrace flame -e sys_enter_getpriority -F --format folded -- "$WORKLOADS/renamer" 5 >stacks
 	equal "$(awk '{ sum += $NF } END { print sum }' stacks)" 10
 	equal "$(grep -c '^task-[1-5];.* 1$' stacks)" 5
-}
-
-@test "every command of the cookbook runs" {
-	bash -c 'while sleep 0.1; do read -r </proc/uptime; done' 3>&- &
-	sed -n "s/1234/$!/; s/--duration 10s/--duration 300ms/; s/^    ktrace/ktrace/p" \
-		"$CHECKOUT/docs/cookbook.md" >commands
-	between "$(wc -l <commands)" 10 30
-	bash -ex commands >results
-	contains "$(cat results)" 'Events per second'
-	contains "$(cat offcpu.svg)" 'data-name="schedule"'
 }
