@@ -152,7 +152,7 @@ static void offer_options(const struct completion *completion)
 {
 	char name[64];
 
-	option_for_each(completion->subcommand->groups, group, row) {
+	option_for_each(completion->subcommand->groups) {
 		if (row->help && row->letter)
 			offer(completion, (char[]){ '-', row->letter, 0 }, row->help);
 		if (row->help && row->name) {
@@ -217,12 +217,12 @@ static const struct option_row *option_in(const struct subcommand *subcommand, c
 	bool is_long = word[1] == '-';
 
 	*value = is_long && word[len] ? word + len + 1 : NULL;
-	option_for_each(subcommand->groups, group, row)
+	option_for_each(subcommand->groups)
 		if (is_long && row->name && strlen(row->name) == len - 2 &&
 		    !strncmp(row->name, word + 2, len - 2))
 			return row;
 	for (const char *letter = word + 1; !is_long && *letter && !*value; letter++)
-		option_for_each(subcommand->groups, group, row)
+		option_for_each(subcommand->groups)
 			if (row->letter == *letter) {
 				found = row;
 				*value = row->value && letter[1] ? letter + 1 : NULL;

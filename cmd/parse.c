@@ -129,7 +129,7 @@ int parse_arguments(const struct subcommand *subcommand, int argc, char **argv, 
 
 	buf_puts(&parser.letters, "-");
 	add_option(&parser, &help, &arguments->wants_help);
-	option_for_each(subcommand->groups, group, row)
+	option_for_each(subcommand->groups)
 		add_option(&parser, row, (char *)settings + group->offset + row->offset);
 	vec_push(&parser.long_options, (struct option){ 0 });
 

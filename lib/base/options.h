@@ -20,8 +20,8 @@ struct option_group {
 	size_t offset; /* of the table's struct, in the command's settings */
 };
 
-/* groups may be NULL. */
-#define option_for_each(groups, group, row)                                              \
+/* groups may be NULL. The loop declares group and row. */
+#define option_for_each(groups)                                                          \
 	for (const struct option_group *group = (groups); group && group->rows; group++) \
 		for (const struct option_row *row = group->rows; row->set; row++)
 
