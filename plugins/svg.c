@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "lib/base/digits.h"
 #include "lib/base/escape.h"
 #include "lib/base/units.h"
 
@@ -13,7 +14,9 @@ static void put_element(struct buf *out, const char *opening, const char *text, 
 {
 	buf_puts(out, opening);
 	escape_xml(out, bytes_of(text));
-	buf_printf(out, "</%s>", name);
+	buf_puts(out, "</");
+	buf_puts(out, name);
+	buf_putc(out, '>');
 }
 
 void svg_begin(struct buf *out, double height, const char *title, const char *caption)
@@ -38,10 +41,22 @@ void svg_end(struct buf *out)
 	buf_puts(out, "</svg>\n");
 }
 
+/* printf's doubles would take most of the time of a flame graph. */
+static void put_number(struct buf *out, const char *before, double value, int decimals)
+{
+	buf_puts(out, before);
+	buf_put_decimals(out, value, decimals);
+}
+
 void svg_rect(struct buf *out, struct svg_box box, const char *fill, const char *tooltip)
 {
-	buf_printf(out, "<rect x=\"%.2f\" y=\"%.1f\" width=\"%.2f\" height=\"%.1f\" fill=\"%s\">",
-		   box.x, box.y, box.width, box.height, fill);
+	put_number(out, "<rect x=\"", box.x, 2);
+	put_number(out, "\" y=\"", box.y, 1);
+	put_number(out, "\" width=\"", box.width, 2);
+	put_number(out, "\" height=\"", box.height, 1);
+	buf_puts(out, "\" fill=\"");
+	buf_puts(out, fill);
+	buf_puts(out, "\">");
 	if (tooltip)
 		put_element(out, "<title>", tooltip, "title");
 	buf_puts(out, "</rect>\n");
