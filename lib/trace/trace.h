@@ -33,7 +33,7 @@ struct trace {
 	const struct trace *payer; /* the trace whose budget this one shares, or NULL */
 };
 
-/* What the tables of one file may cost, in bytes of memory. A real kernel's take a third at most.
+/* What the tables of one file may cost, in bytes of memory. A real kernel's take under half.
  */
 #define TRACE_BUDGET (128 << 20)
 #define SYMBOL_COST 64 /* besides its name */

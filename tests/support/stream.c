@@ -21,8 +21,8 @@ static const char *const own_fields[] = {
 	"\tfield:u64 now;\toffset:16;\tsize:8;\tsigned:0;\n"
 	"\tfield:u64 later;\toffset:24;\tsize:8;\tsigned:0;\n"
 	"\tfield:u32 list[3];\toffset:32;\tsize:12;\tsigned:0;\n",
-	"\tfield:__data_loc char[] path;\toffset:8;\tsize:4;\tsigned:1;\n"
-	"\tfield:u64 pointer;\toffset:12;\tsize:8;\tsigned:0;\n",
+	("\tfield:__data_loc char[] path;\toffset:8;\tsize:4;\tsigned:1;\n"
+	 "\tfield:u64 pointer;\toffset:12;\tsize:8;\tsigned:0;\n"),
 	"\tfield:u8 tail[];\toffset:8;\tsize:0;\tsigned:0;\n",
 };
 

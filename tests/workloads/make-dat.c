@@ -5,9 +5,10 @@
  * 5 s + n us, plus 1 s from number 1500 on. The words are: v7, zstd, zlib, big-endian, 32-bit,
  * 64k, instance (the same events again, 100 ns later), loss (42 events before the second page of
  * CPU 0, and an unknown number before that of CPU 2), odd-options, date, latency, long (a
- * thousand times the events), tiny (80 events, in pages of 1 KB), 16k, guest (times are doubled as
- * cycles, after 1 ms is added for the host), half-guest (CPU 1 lacks that correction), last-boot,
- * backwards (the later options are linked first) and labels (kallsyms has aliases and labels).
+ * thousand times the events), huge (125 million), tiny (80 events, in pages of 1 KB), 16k, guest
+ * (times are doubled as cycles, after 1 ms is added for the host), half-guest (CPU 1 lacks that
+ * correction), last-boot, backwards (the later options are linked first) and labels (kallsyms has
+ * aliases and labels).
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -155,12 +156,14 @@ static void tick(struct blob *out, unsigned n, uint64_t delta)
 	number(out, long_size, address(0x9000));
 }
 
-static struct blob *pages(unsigned cpu, unsigned lateness)
+/* So many pages of the CPU, if it has them, from that one on. */
+static struct blob *pages(unsigned cpu, unsigned lateness, unsigned page, unsigned count)
 {
 	struct blob *out = blob_new();
 	unsigned head = 8 + long_size, per_page = (page_size - 32) / (20 + 2 * long_size);
 
-	for (unsigned n = cpu / 2, page = 0; cpu != 1 && n < events; page++) {
+	for (unsigned n = cpu / 2 + 2 * page * per_page; cpu != 1 && n < events && count--;
+	     page++) {
 		size_t start = size_of(out);
 		uint64_t time = time_of(n, lateness), flags = 0;
 
@@ -303,6 +306,20 @@ static void describe(struct blob *out)
 			option(out, id, "100 100\n101 100\n4242 4242\n");
 }
 
+static void pack_pages(struct blob *out, unsigned cpu, unsigned lateness)
+{
+	size_t count_at = size_of(out);
+
+	number(out, 4, 0);
+	for (unsigned count = 0, more = 1; more; count++) {
+		struct blob *chunk = pages(cpu, lateness, 2 * count, 2);
+
+		more = size_of(chunk);
+		append(out, chunk, true, 0);
+		patch(out, count_at, 4, count);
+	}
+}
+
 /* Appends the CPUs' pages, and their places to places. */
 static void buffer(struct blob *out, struct blob *places, unsigned lateness)
 {
@@ -313,7 +330,10 @@ static void buffer(struct blob *out, struct blob *places, unsigned lateness)
 
 		size_t start = size_of(out);
 
-		append(out, pages(cpu, lateness), compressed, 2UL * page_size);
+		if (compressed)
+			pack_pages(out, cpu, lateness);
+		else
+			append(out, pages(cpu, lateness, 0, UINT32_MAX), false, 0);
 		if (has("v7"))
 			number(places, 4, cpu);
 		number(places, 8, start);
@@ -462,7 +482,7 @@ int main(int argc, char **argv)
 	compressed = has("zstd") || has("zlib");
 	long_size = has("32-bit") ? 4 : 8;
 	page_size = has("64k") ? 65536 : has("16k") ? 16384 : has("tiny") ? 1024 : 4096;
-	events = has("long") ? 3000000 : has("tiny") ? 80 : 3000;
+	events = has("huge") ? 125000000 : has("long") ? 3000000 : has("tiny") ? 80 : 3000;
 
 	fputs("\027\010\104tracing", out->file);
 	string(out, has("v7") ? "7" : "6");
