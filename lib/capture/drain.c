@@ -14,7 +14,6 @@
 
 #define CPUS_PER_THREAD 8
 #define THREAD_LIMIT 16
-#define LIVE_FLUSH_NS (200 * NS_PER_MS)
 #define OFFLINE_CHECK_NS (100 * NS_PER_MS)
 #define NAP_US 2000
 #define FINISH_TRIES 200
@@ -49,6 +48,11 @@ struct drain {
 	bool failed;
 	struct error failure;
 };
+
+uint64_t drain_period(bool live)
+{
+	return (live ? 200 : 800) * NS_PER_MS;
+}
 
 static int flush(struct drainer *self, struct ring *ring, struct error *err)
 {
@@ -89,8 +93,8 @@ static uint64_t publish(struct drainer *self, uint64_t settled)
 static void count_busy_rings(struct drain *drain)
 {
 	if (drain->busy_count < drain->ring_count)
-		drain->busy_count = CLAMP(sysconf(_SC_NPROCESSORS_ONLN), MAX(drain->busy_count, 1),
-					  (long)drain->ring_count);
+		drain->busy_count = CLAMP(sysconf(_SC_NPROCESSORS_ONLN),
+					  (long)MAX(drain->busy_count, 1), (long)drain->ring_count);
 }
 
 static int flush_all(struct drainer *self, struct error *err)
@@ -169,7 +173,7 @@ static int finish(struct drainer *self, struct error *err)
 
 static int drain_rings(struct drainer *self, struct error *err)
 {
-	uint64_t period = self->drain->spec->live ? LIVE_FLUSH_NS : DRAIN_FLUSH_NS;
+	uint64_t period = drain_period(self->drain->spec->live);
 	uint64_t due = clock_ns(CLOCK_MONOTONIC) + period;
 
 	while (!self->polls[self->rings.len].revents) {
@@ -379,9 +383,14 @@ uint64_t drain_oldest(struct drain *drain)
 	struct ring_stats stats;
 	struct error ignored;
 
-	vec_for_each(ring, &drain->drainers[0].rings)
-		if (!ring_stats(ring, &stats, &ignored) && stats.entries)
-			oldest = MIN(oldest, stats.oldest);
+	vec_for_each(ring, &drain->drainers[0].rings) {
+		if (ring_stats(ring, &stats, &ignored) || !stats.entries)
+			continue;
+		oldest = MIN(oldest, stats.oldest);
+		/* The kernel's time overlooks what was added to the page that was read last. */
+		if (stats.read && stats.overrun == ring->overwritten)
+			oldest = MIN(oldest, ring->filed_until);
+	}
 	return oldest;
 }
 

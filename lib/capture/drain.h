@@ -1,14 +1,10 @@
 /* The threads that move events from the CPUs' rings into the file. */
 #pragma once
 
-#include "lib/base/units.h"
 #include "lib/capture/clock.h"
 #include "lib/capture/spec.h"
 #include "lib/capture/tasks.h"
 #include "lib/trace/ktr/writer.h"
-
-/* How often every CPU's events are written, unless a view is waiting for them. */
-#define DRAIN_FLUSH_NS (800 * NS_PER_MS)
 
 struct drain_totals {
 	uint64_t kept;
@@ -16,6 +12,9 @@ struct drain_totals {
 	uint64_t last_gap_end;
 	uint64_t settled; /* every event up to this time has been written; 0 at first */
 };
+
+/* How often every CPU's events are written. live: a view is waiting for them. */
+uint64_t drain_period(bool live);
 
 /* Opens the rings, gives the clock one, and makes the threads, which wait for drain_start. */
 struct drain *drain_open(const struct instance *instance, const struct capture_spec *spec,

@@ -35,7 +35,7 @@ static int enable(struct capture *capture, void *state, struct error *err)
 	struct stuck *stuck = state;
 
 	(void)err;
-	if (!capture->spec->notes_stuck_tasks || proc_in_pid_namespace())
+	if (!capture->spec->notes_stuck_tasks || !proc_has_own_pids())
 		return 0;
 	if (!scope_names_tasks(scope))
 		proc_list(&all, "/proc");
@@ -74,14 +74,16 @@ static int finish(struct capture *capture, void *state, struct error *err)
 	json_t *list = json_array();
 	struct task task;
 
-	(void)err;
 	vec_for_each(blocked, &stuck->at_start)
 		if (switches_if_blocked(blocked->pid) == blocked->switches &&
 		    proc_task(blocked->pid, &task, NULL))
-			json_array_append_new(list,
-					      json_pack("{sisisoso}", "pid", task.pid, "tgid",
-							task.tgid, "comm", json_text(task.comm),
-							"kernel_stack", stack_of(task.pid)));
+			json_array_append_new(
+				list,
+				json_pack("{sisisoso}", "pid",
+					  tasks_kernel_pid(capture->tasks, task.pid, err), "tgid",
+					  tasks_kernel_pid(capture->tasks, task.tgid, err), "comm",
+					  json_text(task.comm), "kernel_stack",
+					  stack_of(task.pid)));
 	if (json_array_size(list))
 		json_object_set(capture->closing_meta, "stuck", list);
 	json_decref(list);

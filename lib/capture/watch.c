@@ -18,7 +18,7 @@
 
 struct watch {
 	struct capture *capture;
-	uint64_t next_tick;
+	uint64_t next_tick, next_mark;
 	unsigned ticks;
 	uint64_t marks[MARKS_REMEMBERED]; /* the newest first */
 	int wall_step_fd;
@@ -43,8 +43,10 @@ static int follow_drain(struct watch *watch, struct error *err)
 
 	if (update_totals(capture, &settled, err))
 		return -1;
-	if (settled <= watch->marks[0])
+	/* With many threads the settled time moves in many small steps. */
+	if (settled <= watch->marks[0] || capture->result.totals.elapsed < watch->next_mark)
 		return 0;
+	watch->next_mark = capture->result.totals.elapsed + drain_period(capture->spec->live) / 2;
 	memmove(watch->marks + 1, watch->marks, sizeof(watch->marks) - sizeof(watch->marks[0]));
 	watch->marks[0] = settled;
 	tasks_forget_before(capture->tasks, watch->marks[MARKS_REMEMBERED - 1]);

@@ -112,7 +112,7 @@ static int record(struct replay *replay, int fd, struct cost *cost, struct error
 	replay->encoder = encoder_new_quick();
 	replay->writer = ktr_writer_open(replay->tables.trace, fd, -1, &calls, err);
 	while (replay->writer && more > 0)
-		more = flush_until(replay, until += DRAIN_FLUSH_NS, err);
+		more = flush_until(replay, until += drain_period(false), err);
 	if (more || ktr_writer_finish(replay->writer, NULL, err))
 		return -1;
 	*cost = (struct cost){ clock_ns(CLOCK_THREAD_CPUTIME_ID) - began,

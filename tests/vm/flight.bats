@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Recorders that keep their events in the kernel, markers, and the size limit.
 load helpers
+load counting
 
 markers_in() {
 	ktrace report "$1" | awk '$4 == "print:" { print $6 }' | xargs
@@ -70,6 +71,18 @@ markers_in() {
 	stop_ktrace
 	equal "$(echo trace.*)" "trace.2.ktr trace.3.ktr"
 	equal "$(markers_in trace.2.ktr) $(markers_in trace.3.ktr)" "m2 m3"
+}
+
+@test "a later file of --flight has the names of tasks that ended just after the one before" {
+	start_ktrace record --flight -e sys_enter_getpriority
+	for n in 1 2; do
+		taskset -c 0 "$WORKLOADS/renamer" $((n == 1 ? 1 : 70))
+		sleep $((n - 1))
+		kill -USR1 "$KTRACE"
+		eventually grep -q "trace.$n.ktr" ktrace.err
+	done
+	stop_ktrace
+	equal "$(rightly_named trace.2.ktr)" 70
 }
 
 @test "--max-size ends a recording with a whole file" {
