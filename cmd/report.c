@@ -4,8 +4,8 @@
 #include "cmd/trace_cmd.h"
 #include "lib/base/escape.h"
 #include "plugins/info.h"
+#include "plugins/latency_settings.h"
 #include "plugins/summary.h"
-#include "plugins/view.h"
 
 struct report_settings {
 	struct output_settings output;
@@ -79,12 +79,7 @@ static int run_result(struct output_settings *settings, const struct arguments *
 /* Reads the files again, with every event: a filter would leave wake-ups with the wrong switch. */
 static int write_wakeups(struct output_settings *settings, struct error *err)
 {
-	const struct view *const *latency = views;
-
-	while (strcmp((*latency)->name, "latency") != 0)
-		latency++;
-
-	const struct view *view = *latency;
+	const struct view *view = &latency_view;
 	struct reading_options whole = settings->reading;
 	struct scope_spec scope = { .pids = whole.selection.pids };
 	struct view_request request = { .scope = &scope,
@@ -159,7 +154,7 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 
 const struct subcommand report_command = {
 	.name = "report",
-	.usage = "[options] [FILE]",
+	.usage = "[options] [FILE...]",
 	.summary = "print a trace's events on one timeline",
 	.examples = "ktrace report\n"
 		    "ktrace report --format trace-cmd     # short scheduler lines\n"

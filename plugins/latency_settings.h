@@ -12,6 +12,8 @@ struct latency_settings {
 	struct probe_spec probes;
 };
 
+extern const struct view latency_view;
+
 int latency_plan(void *settings, const struct view_request *request, struct capture_spec *spec,
 		 struct error *err);
 int latency_run(void *settings, const struct view_request *request, struct source *source,

@@ -1,6 +1,7 @@
 /* A latency result for a terminal of 100 columns. */
 #include <inttypes.h>
 
+#include "latency/pairing.h"
 #include "lib/base/units.h"
 #include "lib/base/wrap.h"
 #include "plugins/latency_result.h"
@@ -10,21 +11,9 @@
 #define SHOWN_RUNNERS 6
 #define SHOWN_NAME 42
 
-static uint64_t number(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
-static const char *text(const json_t *object, const char *key)
-{
-	const char *value = json_string_value(json_object_get(object, key));
-
-	return value ? value : "";
-}
-
 static struct short_text duration(const json_t *object, const char *key)
 {
-	return human_duration(number(object, key));
+	return human_duration(json_amount(object, key));
 }
 
 /* Writes the line, and empties it. */
@@ -37,19 +26,19 @@ static void put_line(struct buf *out, size_t indent, struct buf *line)
 
 static void put_task(struct buf *line, const json_t *task)
 {
-	const char *priority = text(task, "priority");
+	const char *priority = card_text(task, "priority");
 
-	if (!number(task, "pid"))
+	if (!json_amount(task, "pid"))
 		buf_puts(line, "the idle task");
 	else
-		buf_printf(line, "%s (pid %d%s%s)", text(task, "comm"), (int)number(task, "pid"),
-			   *priority ? ", " : "", priority);
+		buf_printf(line, "%s (pid %d%s%s)", card_text(task, "comm"),
+			   (int)json_amount(task, "pid"), *priority ? ", " : "", priority);
 }
 
 static void put_waker(struct buf *line, const json_t *card)
 {
 	const json_t *waker = json_object_get(card, "waker");
-	const char *context = text(waker, "context"), *handler = text(waker, "handler");
+	const char *context = card_text(waker, "context"), *handler = card_text(waker, "handler");
 
 	buf_puts(line,
 		 json_is_true(json_object_get(card, "new_task")) ? "created by " : "woken by ");
@@ -59,7 +48,7 @@ static void put_waker(struct buf *line, const json_t *card)
 		buf_printf(line, "%s %s", *context == 'i' ? "interrupt" : "softirq", handler);
 	else
 		buf_puts(line, *context == 'i' ? "an interrupt" : "a softirq");
-	buf_printf(line, " on CPU %u; ", (unsigned)number(waker, "cpu"));
+	buf_printf(line, " on CPU %u; ", (unsigned)json_amount(waker, "cpu"));
 }
 
 static void put_share(struct buf *line, uint64_t ns, uint64_t whole)
@@ -70,7 +59,7 @@ static void put_share(struct buf *line, uint64_t ns, uint64_t whole)
 
 static void put_runner(struct buf *line, const json_t *runner)
 {
-	const char *kind = text(runner, "kind");
+	const char *kind = card_text(runner, "kind");
 
 	if (!strcmp(kind, "task"))
 		put_task(line, runner);
@@ -80,7 +69,7 @@ static void put_runner(struct buf *line, const json_t *runner)
 		buf_puts(line, "not in the trace");
 	else
 		buf_printf(line, "%s %s", *kind == 'i' ? "interrupt" : "softirq",
-			   text(runner, "comm"));
+			   card_text(runner, "comm"));
 }
 
 static void put_wait(struct buf *out, struct buf *line, const json_t *card)
@@ -89,7 +78,7 @@ static void put_wait(struct buf *out, struct buf *line, const json_t *card)
 	const json_t *runners = json_object_get(card, "ran_instead");
 	size_t count = json_array_size(runners);
 	size_t shown = count > SHOWN_RUNNERS ? SHOWN_RUNNERS - 1 : count;
-	uint64_t left = number(card, "ns");
+	uint64_t left = json_amount(card, "ns");
 
 	if (json_is_object(json_object_get(card, "waker")))
 		put_waker(line, card);
@@ -102,13 +91,13 @@ static void put_wait(struct buf *out, struct buf *line, const json_t *card)
 	for (size_t i = 0; i < shown; i++) {
 		const json_t *runner = json_array_get(runners, i);
 
-		put_share(line, number(runner, "ns"), number(card, "ns"));
+		put_share(line, json_amount(runner, "ns"), json_amount(card, "ns"));
 		put_runner(line, runner);
 		put_line(out, CARD_INDENT, line);
-		left -= number(runner, "ns");
+		left -= json_amount(runner, "ns");
 	}
 	if (shown < count) {
-		put_share(line, left, number(card, "ns"));
+		put_share(line, left, json_amount(card, "ns"));
 		buf_printf(line, "%zu others", count - shown);
 		put_line(out, CARD_INDENT, line);
 	}
@@ -122,9 +111,9 @@ static void put_card(struct buf *out, const json_t *card, size_t rank)
 
 	buf_printf(&line, "%2zu. %s  ", rank, duration(card, "ns").text);
 	put_task(&line, card);
-	buf_printf(&line, " on %s%sCPU %u at %s", text(card, "host"),
-		   *text(card, "host") ? " " : "", (unsigned)number(card, "cpu"),
-		   human_seconds(number(card, "ts")).text);
+	buf_printf(&line, " on %s%sCPU %u at %s", card_text(card, "host"),
+		   *card_text(card, "host") ? " " : "", (unsigned)json_amount(card, "cpu"),
+		   human_seconds(json_amount(card, "ts")).text);
 	if (wall) {
 		struct short_text time = human_wall_time(json_integer_value(wall));
 
@@ -134,11 +123,11 @@ static void put_card(struct buf *out, const json_t *card, size_t rank)
 	if (json_object_get(card, "ran_instead"))
 		put_wait(out, &line, card);
 	if (json_object_get(card, "ended")) {
-		buf_printf(&line, "began in %s", text(card, "began"));
+		buf_printf(&line, "began in %s", card_text(card, "began"));
 		put_line(out, CARD_INDENT, &line);
-		buf_printf(&line, "ended in %s", text(card, "ended"));
+		buf_printf(&line, "ended in %s", card_text(card, "ended"));
 	}
-	buf_puts(&line, text(card, "detail"));
+	buf_puts(&line, card_text(card, "detail"));
 	for (size_t i = 0; i < json_array_size(stack); i++)
 		buf_printf(&line, "%s %s", i ? " <" : ", wanted by",
 			   json_string_value(json_array_get(stack, i)));
@@ -157,10 +146,10 @@ static void put_histogram(struct buf *out, const json_t *buckets)
 	uint64_t most = 1;
 
 	for (size_t i = 0; i < json_array_size(buckets); i++)
-		most = MAX(most, number(json_array_get(buckets, i), "count"));
+		most = MAX(most, json_amount(json_array_get(buckets, i), "count"));
 	for (size_t i = 0; i < json_array_size(buckets); i++) {
 		const json_t *bucket = json_array_get(buckets, i);
-		uint64_t count = number(bucket, "count");
+		uint64_t count = json_amount(bucket, "count");
 
 		buf_printf(out, "%9s - %-8s %*s%s", duration(bucket, "from_ns").text,
 			   duration(bucket, "to_ns").text, (int)strlen(human_count(most).text),
@@ -177,7 +166,7 @@ static json_t *shorten_names(const struct latency_kind *kind, const json_t *rows
 	json_t *copy = json_deep_copy(rows);
 
 	for (size_t i = 0; kind->name_keys[0] && i < json_array_size(copy); i++) {
-		const char *name = text(json_array_get(copy, i), kind->name_keys[0]);
+		const char *name = card_text(json_array_get(copy, i), kind->name_keys[0]);
 		int room = kind->name_keys[1] ? SHOWN_NAME - 10 : SHOWN_NAME;
 
 		if (strlen(name) <= (size_t)room)
@@ -198,7 +187,7 @@ static void name_devices(const struct source *source, json_t *rows)
 
 	for (size_t i = 0; source->traces.len == 1 && i < json_array_size(rows); i++) {
 		json_t *row = json_array_get(rows, i);
-		const char *device = text(row, "device"), *name = text(names, device);
+		const char *device = card_text(row, "device"), *name = card_text(names, device);
 
 		if (*name)
 			json_object_set_new(row, "device", json_sprintf("%s %s", device, name));
@@ -209,7 +198,7 @@ static void put_table(struct buf *out, const struct latency *latency, const json
 {
 	struct table_column columns[LATENCY_MOST_COLUMNS];
 	json_t *rows = shorten_names(latency->options.kind, json_object_get(result, "rows"));
-	uint64_t hidden = number(result, "row_count") - json_array_size(rows);
+	uint64_t hidden = json_amount(result, "row_count") - json_array_size(rows);
 
 	name_devices(latency->source, rows);
 	latency_columns(latency, columns);
@@ -236,7 +225,7 @@ static void put_worst(struct buf *out, const struct latency *latency, const json
 	}
 	put_cards(out, worst);
 	for (size_t i = 0; i < json_array_size(worst); i++) {
-		if (strcmp(text(json_array_get(worst, i), "type"), "futex") != 0)
+		if (strcmp(card_text(json_array_get(worst, i), "type"), "futex") != 0)
 			continue;
 		buf_puts(out, "\n'ktrace offcpu' shows the code that waits on a futex, and who "
 			      "lets it go on.\n");
@@ -251,7 +240,8 @@ static void put_still_waiting(struct buf *out, const struct latency *latency, co
 	uint64_t floor = latency->options.threshold ? 0 : latency->all.most;
 
 	for (size_t i = 0;
-	     i < json_array_size(cards) && number(json_array_get(cards, i), "ns") > floor; i++) {
+	     i < json_array_size(cards) && json_amount(json_array_get(cards, i), "ns") > floor;
+	     i++) {
 		if (!i)
 			buf_puts(out, "\nStill waiting when the trace ended, and so in none of the "
 				      "figures:\n");
@@ -304,19 +294,19 @@ void latency_put_text(struct buf *out, const struct latency *latency, const json
 void latency_put_interval(struct buf *out, const json_t *interval, bool with_heading)
 {
 	static const char *const keys[] = { "p50_ns", "p90_ns", "p99_ns", "max_ns" };
-	uint64_t count = number(interval, "count");
+	uint64_t count = json_amount(interval, "count");
 	struct buf line = { 0 };
 
 	if (with_heading)
 		buf_printf(out, "%14s %10s %8s %8s %8s %8s  %s\n", "FROM", "COUNT", "P50", "P90",
 			   "P99", "MAX", "WORST");
-	buf_printf(&line, "%14s %10s", human_seconds(number(interval, "ts")).text,
+	buf_printf(&line, "%14s %10s", human_seconds(json_amount(interval, "ts")).text,
 		   human_count(count).text);
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		buf_printf(&line, " %8s", count ? duration(interval, keys[i]).text : "-");
 	if (count)
-		buf_printf(&line, "  %s (%d)", text(interval, "comm"),
-			   (int)number(interval, "pid"));
+		buf_printf(&line, "  %s (%d)", card_text(interval, "comm"),
+			   (int)json_amount(interval, "pid"));
 	if (json_is_true(json_object_get(interval, "gap")))
 		buf_puts(&line, "  [gap]");
 	put_line(out, 0, &line);

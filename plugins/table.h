@@ -30,6 +30,12 @@ struct table_column {
 	enum cell_kind kind;
 };
 
+/* A number of a row, or 0. */
+static inline uint64_t json_amount(const json_t *row, const char *key)
+{
+	return json_integer_value(json_object_get(row, key));
+}
+
 /* rows: an array of objects. Text and CSV show the columns; JSON lines show whole objects. */
 void table_put(struct buf *out, const struct table_column *columns, const json_t *rows,
 	       enum result_format format);

@@ -32,11 +32,6 @@ void section_put(struct buf *out, const char *heading, const struct table_column
 /* Fails if the clock does not count time. */
 int clock_check(const struct source *source, struct error *err);
 
-static inline uint64_t json_amount(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
 static inline struct states states_for_view(const struct view_request *request,
 					    const struct source *source)
 {
