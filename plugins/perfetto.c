@@ -169,8 +169,7 @@ static void put_message(struct exporter *self, struct machine *machine, uint64_t
 	struct bytes text;
 
 	if (marker) {
-		text = field_string(marker, event);
-		text.len -= text.len && text.data[text.len - 1] == '\n';
+		text = bytes_without_newline(field_string(marker, event));
 		if (native_put_marker(machine, event, text))
 			return;
 	} else {

@@ -139,8 +139,8 @@ static void bind_field(sqlite3_stmt *statement, int place, const struct field *f
 		struct bytes text = field_string(field, event);
 
 		/* The kernel adds one to every marker. */
-		text.len -= event->type->role == ROLE_MARKER && text.len &&
-			    text.data[text.len - 1] == '\n';
+		if (event->type->role == ROLE_MARKER)
+			text = bytes_without_newline(text);
 		sql_bind_text(statement, place, text, scratch);
 	} else if (field->element_size == 1) {
 		struct bytes array = field_bytes(field, event);

@@ -54,14 +54,15 @@ install_and_run() {
 	equal "$(xargs <<<"$output")" "Uid: 1000 1000 1000 1000 Groups: 44 1001"
 }
 
+# The warnings of clang do not depend on optimisation.
 @test "clang builds it without a warning on Debian 12" {
-	make_here -k BUILD=build/clang CC=clang WERROR=-Werror test-programs
+	make_here -k BUILD=build/clang CC=clang CFLAGS=-O0 WERROR=-Werror test-programs
 }
 
 @test "gcc and clang build it without a warning on Debian 13, where it passes the offline tests" {
 	inside=("$BATS_TEST_DIRNAME/inside" "$(debian_root trixie build offline -- clang g++ systemtap-sdt-dev)")
-	for compiler in clang gcc; do
-		"${inside[@]}" make -s -k -j"$(nproc)" BUILD=build/debian13-$compiler CC=$compiler WERROR=-Werror test-programs
-	done
+	build=(make -s -k -j"$(nproc)" WERROR=-Werror test-programs)
+	"${inside[@]}" "${build[@]}" BUILD=build/debian13-clang CC=clang CFLAGS=-O0
+	"${inside[@]}" "${build[@]}" BUILD=build/debian13-gcc
 	"${inside[@]}" env BUILD=build/debian13-gcc tests/run cli unit
 }
