@@ -311,7 +311,7 @@ static int write_perfetto(struct source *source, const struct output_options *op
 			  struct error *err)
 {
 	struct exporter self = { .fd = options->fd,
-				 .calls = { enter_call, leave_call, &self },
+				 .calls = { enter_call, leave_call, .context = &self },
 				 .printer = printer_new() };
 
 	vec_for_each(trace, &source->traces) {
