@@ -25,7 +25,7 @@ setup:
 SUITES := nobpf 6.1 cli unit
 
 test: setup
-	@$(PARALLEL) test-programs
+	@$(PARALLEL) test-programs static manual
 	tests/run $(SUITES)
 
 test-kernels: setup
