@@ -10,7 +10,7 @@ static struct group *add_group(struct chunk_groups *groups, uint16_t id,
 	if (!*group) {
 		*group = mem_new(struct group);
 		(*group)->layout = layout_new(calls->type(calls->context, id));
-		(*group)->shape_mask = mem_zalloc((*group)->layout->fixed_size, 1);
+		(*group)->shape_mask = mem_zalloc((*group)->layout->fixed_size + 8, 1);
 	}
 	(*group)->next_sample = (*group)->sample_count = (*group)->done = 0;
 	(*group)->sample_step = 1;

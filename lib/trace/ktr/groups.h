@@ -14,7 +14,7 @@ struct group {
 	uint32_t next_sample, sample_step, sample_count;
 	uint32_t sample[SAMPLE_SIZE];
 
-	uint8_t *shape_mask; /* the layout's field mask, less the columns */
+	uint8_t *shape_mask; /* the layout's field mask, less the columns, and a word of zeroes */
 	struct column_code columns[COLUMN_LIMIT];
 	unsigned column_count;
 	/* With columns: its place among the members of all such groups, and how many are filled. */

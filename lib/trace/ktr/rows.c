@@ -51,59 +51,59 @@ static uint32_t look_up_shape(struct chunk_rows *rows, struct group *group, stru
 	return number;
 }
 
-/* For a record that is not the one that followed last time. */
-static uint32_t put_other_shape(struct chunk_rows *rows, uint32_t last, struct group *group,
-				struct bytes record, bool swap)
+/* Where to remember the shape of a record that begins like this one, after the same shape. */
+static inline uint32_t *guess_for(struct chunk_rows *rows, const struct group *group,
+				  const uint8_t *record, uint32_t last)
 {
-	size_t known = rows->shapes.len;
-	uint32_t number = look_up_shape(rows, group, record, swap);
-	uint32_t *followers = rows->shapes.items[last].followers;
-	unsigned place = number == known ? FOLLOWERS : 0;
+	uint64_t fields =
+		load_number(record + 8, 8, false) & load_number(group->shape_mask + 8, 8, false);
+	uint64_t key =
+		(load_number(record, 8, false) + fields + last) * 0x9e3779b97f4a7c15 + fields;
+
+	return &rows->guesses[key * 0x9e3779b97f4a7c15 >> (64 - GUESS_BITS)];
+}
+
+static inline uint64_t shape_token(uint32_t *followers, uint32_t number)
+{
+	unsigned place = 0;
 
 	while (place < FOLLOWERS && followers[place] != number)
 		place++;
-	wire_put_varint(&rows->shape_tokens, number == known	 ? SHAPE_NEW
-					     : place < FOLLOWERS ? place
-								 : SHAPE_NUMBERED + number);
-	if (followers[0] != number)
+	if (place)
 		followers_promote(followers, MIN(place, FOLLOWERS - 1), number);
-	return number;
-}
-
-/* Most tokens are 0, and they are put in runs. */
-static void put_zeroes(struct buf *tokens, size_t count)
-{
-	if (count)
-		buf_fill(tokens, 0, count);
+	return place < FOLLOWERS ? place : SHAPE_NUMBERED + number;
 }
 
 static void put_shapes(struct chunk_rows *rows, const struct chunk_groups *groups,
 		       const struct lane *lane, bool swap)
 {
-	uint32_t *numbers = vec_reserve(&rows->shape_numbers, lane->rows.len);
+	uint32_t *numbers = vec_reserve(&rows->shape_numbers, lane->rows.len), last = 0;
 	const struct lane held = *lane;
-	uint32_t number = 0, expected = UINT32_MAX;
-	size_t tokens = 0;
 
 	for (size_t at = 0; at < held.rows.len; at++) {
 		struct bytes record = { lane_record(&held, at), held.rows.items[at].size };
 		struct group *group = groups->by_id.items[load_number(record.data, 2, swap)];
+		uint32_t *guess = guess_for(rows, group, record.data, last), number = *guess;
+		size_t known = rows->shapes.len;
 
 		record.len = group->layout->varies_in_size
 				     ? layout_data_end(group->layout, record.data, record.len)
 				     : group->layout->least_size;
-		if (expected < rows->shapes.len &&
-		    has_shape(group, record, intern_get(&rows->shape_bytes, expected))) {
-			number = expected;
+		if (unlikely(number >= known ||
+			     !has_shape(group, record, intern_get(&rows->shape_bytes, number))))
+			number = *guess = look_up_shape(rows, group, record, swap);
+
+		uint32_t *followers = rows->shapes.items[last].followers;
+
+		if (likely(number < known)) {
+			wire_put_varint(&rows->shape_tokens, shape_token(followers, number));
 		} else {
-			put_zeroes(&rows->shape_tokens, at - tokens);
-			number = put_other_shape(rows, number, group, record, swap);
-			tokens = at + 1;
+			buf_putc(&rows->shape_tokens, SHAPE_NEW);
+			if (followers[0] != number)
+				followers_promote(followers, FOLLOWERS - 1, number);
 		}
-		numbers[at] = number;
-		expected = rows->shapes.items[number].followers[0];
+		numbers[at] = last = number;
 	}
-	put_zeroes(&rows->shape_tokens, lane->rows.len - tokens);
 }
 
 /* Tasks are numbered as they first appear. */
@@ -119,6 +119,13 @@ static uint64_t task_token(struct chunk_rows *rows, int32_t pid, int64_t expecte
 	vec_push(&rows->task_pids, pid);
 	map_put(&rows->task_numbers, (uint32_t)pid, (void *)(uintptr_t)rows->task_pids.len);
 	return TASK_NEW;
+}
+
+/* Nearly all tokens are 0, and they are put in runs. */
+static void put_zeroes(struct buf *tokens, size_t count)
+{
+	if (count)
+		buf_fill(tokens, 0, count);
 }
 
 static void put_tasks(struct chunk_rows *rows, const struct lane *lane, bool swap)

@@ -4,6 +4,8 @@
 #include "lib/base/intern.h"
 #include "lib/trace/ktr/groups.h"
 
+#define GUESS_BITS 13
+
 struct row_shape {
 	uint32_t followers[FOLLOWERS];
 	struct group *group;
@@ -18,8 +20,10 @@ struct row_shape {
 struct chunk_rows {
 	struct intern shape_bytes;
 	VEC(struct row_shape) shapes;
-	VEC(uint32_t) shape_numbers; /* of each row */
-	struct map task_numbers;     /* pid to number + 1 */
+	VEC(uint32_t) shape_numbers;	   /* of each row */
+	uint32_t guesses[1 << GUESS_BITS]; /* of shape numbers: each is checked, and saves a look-up
+					    */
+	struct map task_numbers;	   /* pid to number + 1 */
 	VEC(int32_t) task_pids;
 	struct step_model steps;
 	uint64_t time_unit;
