@@ -256,7 +256,7 @@ static void a_newer_version_is_named(void **state)
 /* A version 7 file whose CPUs each have so many chunks of the content, which may be empty. */
 static void make_dat(struct dat_plan plan, size_t chunks)
 {
-	struct buf data = { 0 };
+	struct buf data = { 0 }, chunk = { 0 };
 
 	plan.version = 7;
 	plan.long_size = 8;
@@ -265,11 +265,10 @@ static void make_dat(struct dat_plan plan, size_t chunks)
 	plan.clock = "local";
 	wire_put_le(&data, 4, chunks);
 	if (chunks)
-		dat_put_compressed(&data, false, buf_bytes(&content));
-	for (size_t len = data.len - 4; chunks > 1; chunks--) {
-		buf_reserve(&data, len);
-		buf_put(&data, data.data + 4, len);
-	}
+		dat_put_compressed(&chunk, false, buf_bytes(&content));
+	while (chunks--)
+		buf_put(&data, chunk.data, chunk.len);
+	buf_free(&chunk);
 
 	uint64_t *sizes = mem_zalloc(plan.cpu_count, sizeof(*sizes));
 
