@@ -46,9 +46,9 @@ kernel_counts() {
 	kill -CONT "$KTRACE"
 }
 
-# file_counts [FILE]: the same from a file, which must be whole.
+# The same from trace.ktr, which must be whole.
 file_counts() {
-	ktrace info --json "$@" >info.json
+	ktrace info --json >info.json
 	jq -r '.cpus[] | select(.events + .lost > 0) | "\(.cpu) \(.events + .lost)"' info.json
 }
 

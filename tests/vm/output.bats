@@ -93,6 +93,7 @@ tracing_is_off() {
 @test "a closed pipe ends the run with status 1, and the summary counts the rest" {
 	before=$(tracing_state)
 	mkfifo pipe
+	# shellcheck disable=SC2217 # it only holds the pipe open
 	sleep 1000 <pipe 3>&- &
 	reader=$!
 	start_ktrace record -o pipe -e ftrace:print
