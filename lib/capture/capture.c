@@ -96,7 +96,7 @@ struct capture *capture_new(const struct capture_spec *spec)
 	capture->live_pipe[0] = capture->live_pipe[1] = -1;
 	sem_init(&capture->watcher_ready, 0, 0);
 	sem_init(&capture->watcher_go, 0, 0);
-	capture->signal_fd = capture->notify_fd = -1;
+	capture->signal_fd = capture->notify_fd = capture->wall_step_fd = -1;
 	capture->ending.done_fd = capture->ending.give_up_fd = -1;
 	raise_file_limit(capture);
 	return capture;
@@ -174,6 +174,7 @@ int capture_close(struct capture *capture, struct capture_result *result, struct
 	if (capture->watcher_tid)
 		pthread_join(capture->watcher, NULL);
 	ending_close(&capture->ending);
+	io_close(&capture->wall_step_fd);
 	if (capture->spec->flight.stays && capture->result.started && !capture->failed)
 		capture_keep_failure(capture, kept_leave(capture, err), err);
 	if (capture->switch_fd >= 0)

@@ -13,10 +13,12 @@ static bool is_same(const struct symbol *known, const struct symbol *symbol)
 /* 0 if the module is not among them. */
 static uint64_t last_load(const struct module_loads *loads, const char *module)
 {
-	for (size_t i = loads->len; *module && i--;)
-		if (!strcmp(loads->items[i].name, module))
-			return loads->items[i].ts;
-	return 0;
+	uint64_t ts = 0;
+
+	vec_for_each(load, loads)
+		if (!strcmp(load->name, module))
+			ts = load->ts;
+	return ts;
 }
 
 static bool has_module(const struct symbols *symbols, const char *module)

@@ -43,7 +43,7 @@ struct capture {
 
 	sigset_t old_signal_mask;
 	struct rlimit old_file_limit;
-	int signal_fd, notify_fd;
+	int signal_fd, notify_fd, wall_step_fd;
 	struct ending ending;
 	pthread_t watcher;
 	int watcher_tid;

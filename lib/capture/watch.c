@@ -21,7 +21,6 @@ struct watch {
 	uint64_t next_tick, next_mark;
 	unsigned ticks;
 	uint64_t marks[MARKS_REMEMBERED]; /* the newest first */
-	int wall_step_fd;
 };
 
 static int update_totals(struct capture *capture, uint64_t *settled, struct error *err)
@@ -95,28 +94,29 @@ static int tick(struct watch *watch, struct error *err)
 }
 
 /* A timer that never expires, but becomes readable when the wall clock is set. */
-static void await_wall_step(const struct watch *watch)
+static int open_wall_steps(void)
 {
-	timerfd_settime(watch->wall_step_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
-			&(struct itimerspec){ 0 }, NULL);
+	int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+
+	timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &(struct itimerspec){ 0 },
+			NULL);
+	return fd;
 }
 
-static void note_wall_step(const struct watch *watch)
+static void note_wall_step(struct capture *capture)
 {
-	struct capture *capture = watch->capture;
 	uint64_t expiries;
 
-	if (read(watch->wall_step_fd, &expiries, sizeof(expiries)) < 0 && errno == ECANCELED &&
+	if (read(capture->wall_step_fd, &expiries, sizeof(expiries)) < 0 && errno == ECANCELED &&
 	    capture->wall_steps.len < WALL_STEP_LIMIT)
 		vec_push(&capture->wall_steps, trace_clock_pair(&capture->clock));
-	await_wall_step(watch);
 }
 
 static int watch_once(struct watch *watch, struct error *err)
 {
 	struct capture *capture = watch->capture;
 	struct pollfd polls[] = { { capture->notify_fd, POLLIN, 0 },
-				  { watch->wall_step_fd, POLLIN, 0 } };
+				  { capture->wall_step_fd, POLLIN, 0 } };
 	uint64_t wait = watch->next_tick - MIN(capture_elapsed(capture), watch->next_tick);
 	eventfd_t count;
 
@@ -125,7 +125,7 @@ static int watch_once(struct watch *watch, struct error *err)
 	if (polls[0].revents)
 		eventfd_read(capture->notify_fd, &count);
 	if (polls[1].revents)
-		note_wall_step(watch);
+		note_wall_step(capture);
 	if (capture->ending.reason)
 		return 0;
 
@@ -169,15 +169,11 @@ static void finish(struct capture *capture)
 
 static void watch_until_the_end(struct capture *capture)
 {
-	struct watch watch = { .capture = capture,
-			       .next_tick = TICK_NS,
-			       .wall_step_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC) };
+	struct watch watch = { .capture = capture, .next_tick = TICK_NS };
 
-	await_wall_step(&watch);
 	while (!capture->ending.reason && !capture->failed)
 		capture->failed = watch_once(&watch, &capture->failure);
 	ending_now(capture, "failure");
-	io_close(&watch.wall_step_fd);
 }
 
 void *capture_watch(void *context)
@@ -187,6 +183,7 @@ void *capture_watch(void *context)
 	struct error err;
 
 	capture->watcher_tid = gettid();
+	capture->wall_step_fd = open_wall_steps();
 	tasks_introduce_self(capture->tasks);
 	/* The thread that sets up is waiting, and goes on to leave own_pids out of the trace. */
 	capture_keep_failure(capture, ending_open(capture, &err), &err);

@@ -35,17 +35,20 @@ struct cost {
 static int add_ring(struct replay *replay, const struct dat_extent *extent, struct error *err)
 {
 	const struct dat_buffer *buffer = replay->file.buffers.items;
+	uint64_t barren = 0;
 	struct extent_reader reader = { .file = &replay->file,
 					.buffer = buffer,
 					.extent = extent,
-					.chunk_limit = CHUNK_LIMIT };
+					.chunk_limit = CHUNK_LIMIT,
+					.barren = &barren };
 	struct ring ring = { .layout = { replay->file.long_size, buffer->page_size },
 			     .fd = memfd_create("pages", 0),
 			     .stats_fd = memfd_create("stats", 0),
 			     .lane.id.cpu = extent->cpu };
 	int result = 0;
 
-	for (struct bytes pages; !result && extent_read(&reader, SIZE_MAX, &pages) == EXTENT_BYTES;)
+	for (struct bytes pages; !result && extent_read(&reader, SIZE_MAX, &pages) == EXTENT_BYTES;
+	     barren = 0)
 		result = io_write(ring.fd, pages.data, pages.len);
 	buf_free(&reader.piece);
 	vec_push(&replay->rings, ring);
