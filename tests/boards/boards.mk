@@ -2,11 +2,12 @@
 
 BOARDS := arm64 armhf
 
+# As a sanitizer does, the emulator adds memory and time of its own, so tests do not bound those.
 test-boards: setup
 	@packaging/install-packages boards
 	@$(PARALLEL) test-programs
 	@for board in $(BOARDS); do $(PARALLEL) CROSS=$$board board-programs || exit; done
-	@for board in $(BOARDS); do BUILD=build/$$board/emulated tests/run cli unit || exit; done
+	@for board in $(BOARDS); do SANITIZED=qemu BUILD=build/$$board/emulated tests/run cli unit || exit; done
 	tests/run boards
 
 ifdef EMULATOR

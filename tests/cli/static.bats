@@ -5,7 +5,7 @@ load ../packages/helpers
 STATIC=$CHECKOUT/build/static/ktrace
 
 @test "the static build reads a .ktr as the usual one does, and says that it cannot read a trace.dat" {
-	[ -z "${SANITIZED:-}" ] || skip "the static build has no sanitizer"
+	[ -z "${SANITIZED:-}" ] || skip "the static build is not what this run tests"
 	make_here static
 	equal "$(readelf -ld "$STATIC" | grep -cE 'INTERP|NEEDED')" 0
 	for command in report "sched -i" "latency wakeup -i"; do
