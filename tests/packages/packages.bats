@@ -30,7 +30,8 @@ install_and_run() {
 
 @test "the Debian package passes lintian, and runs with nothing but what it depends on" {
 	package=$CHECKOUT/$(make_here deb | tail -n 1)
-	"$BATS_TEST_DIRNAME/inside" "$(debian_root bookworm -- lintian)" lintian --fail-on error "$package"
+	"$BATS_TEST_DIRNAME/inside" "$(debian_root bookworm -- base-files lintian)" \
+		env DEB_VENDOR=Debian lintian --fail-on error "$package"
 	mapfile -t depends < <(dpkg-deb -f "$package" Depends | tr , '\n' | awk '{ print $1 }')
 	cp -a "$("$CHECKOUT/packaging/sysroot" bookworm amd64 "${depends[@]}")" root
 	dpkg-deb -x "$package" root
