@@ -63,9 +63,9 @@ static void assert_outcome(const char *expected)
 		_exit(report(fd, err));
 	}
 	assert_int_equal(wait4(child, &status, 0, &usage), child);
-	print_message("# %ld ms, %ld MB\n",
-		      (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 +
-			      (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000,
+	print_message("# %d ms, %ld MB\n",
+		      (int)((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 +
+			    (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000),
 		      usage.ru_maxrss >> 10);
 	if (expected && !strstr(err->text, expected))
 		assert_string_equal(err->text, expected);
@@ -424,9 +424,7 @@ int main(void)
 		cmocka_unit_test(the_largest_machines_are_read),
 	};
 
-	const char *build = getenv("BUILD");
-
-	if (getenv("SANITIZED") || (build && strstr(build, "emulated")))
+	if (getenv("SANITIZED"))
 		return puts("ok - limits # SKIP sanitizers and emulators change time and memory") <
 		       0;
 	return cmocka_run_group_tests(tests, NULL, NULL);
