@@ -125,3 +125,10 @@ candidates() {
 	cmp open.ktr closed.ktr
 	run -1 sh -c "ktrace report '$FIXTURES/sched-gaps.ktr' >&-"
 }
+
+@test "with nothing to offer, or no ktrace to ask, bash and zsh leave the line alone" {
+	for shell in bash zsh; do
+		equal "$("$CHECKOUT/tests/press-tab" $shell 'ktrace nonsense --x' 'ktrace mark zz' '/none/ktrace rep')" \
+			$'ktrace nonsense --x\nktrace mark zz\n/none/ktrace rep'
+	done
+}

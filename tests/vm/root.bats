@@ -21,7 +21,7 @@ load helpers
 	echo 1 >"$TRACEFS/instances/opens/events/theirs/open/enable"
 
 	run_planted ktrace record -o trace.dat --uprobe libc:exit --user-stack -F true
-	run_planted script -qec 'ktrace report trace.dat' /dev/null | grep -q uprobe
+	run_planted script -qec 'ktrace report trace.dat' /dev/null | grep ' exit: '
 	run -1 run_planted ktrace query -i trace.dat "select load_extension('$PWD/planted/x.so')"
 	equal "$(grep -c planted "$TRACEFS/instances/opens/trace")" 0
 	[ ! -e paged ]
