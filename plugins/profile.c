@@ -203,13 +203,13 @@ static void take_hit(struct profile *profile, const struct event *event)
 		return;
 
 	struct tally *tally = tally_of(
-		profile, function_number(names, event, graph_unsigned(profile->ip, event)));
+		profile, function_number(names, event, field_unsigned(profile->ip, event)));
 
 	if (!tally->is_shown || !is_on_wanted_cpu(profile, event->cpu))
 		return;
 	tally->hits++;
 	count_caller(tally,
-		     function_number(names, event, graph_unsigned(profile->parent_ip, event)));
+		     function_number(names, event, field_unsigned(profile->parent_ip, event)));
 }
 
 static int take_batch(void *context, const struct batch *batch, struct error *err)

@@ -53,6 +53,11 @@ static inline void store_le(void *at, unsigned size, uint64_t value)
 	store_number(at, size, HOST_IS_BIG_ENDIAN, value);
 }
 
+static inline uint64_t size_mask(unsigned size)
+{
+	return UINT64_MAX >> (64 - 8 * size);
+}
+
 static inline int64_t sign_extend(uint64_t value, unsigned size)
 {
 	return (int64_t)(value << (64 - 8 * size)) >> (64 - 8 * size);

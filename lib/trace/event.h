@@ -57,6 +57,15 @@ static inline uint64_t field_number(const struct field *field, const struct even
 	return field->is_signed ? (uint64_t)sign_extend(value, field->size) : value;
 }
 
+/* A FIELD_NUMBER, never sign-extended: an address, say. */
+static inline uint64_t field_unsigned(const struct field *field, const struct event *event)
+{
+	const uint8_t *at = event->data + field->offset;
+
+	return likely(field->reading == READ_LONG) ? load_number(at, 8, false)
+						   : load_number(at, field->size, field->swap);
+}
+
 /* The bytes of any field, cut to what the record holds. */
 static inline struct bytes field_bytes(const struct field *field, const struct event *event)
 {

@@ -230,11 +230,6 @@ void filter_program_free(struct filter_program *program)
 	free(program);
 }
 
-static uint64_t raw_number(const struct field *field, const struct event *event)
-{
-	return load_number(event->data + field->offset, field->size, field->swap);
-}
-
 /* Both sides are cut to the field's size first. */
 static bool number_matches(const struct test *test, uint64_t value, unsigned size, bool is_signed)
 {
@@ -284,7 +279,7 @@ static bool mask_matches(const struct test *test, const struct event *event)
 static bool function_matches(const struct test *test, const struct event *event)
 {
 	const struct symbol *symbol = symbols_find(&event->type->trace->symbols,
-						   raw_number(test->field, event), event->ts);
+						   field_unsigned(test->field, event), event->ts);
 	bool inside = symbol && (test->text ? !strcmp(symbol->name, test->text)
 					    : test->number - symbol->address < symbol->size);
 
@@ -306,7 +301,7 @@ static bool test_matches(const struct test *test, const struct event *event)
 
 	switch (test->subject) {
 	case SUBJECT_NUMBER:
-		return number_matches(test, raw_number(field, event), field->size,
+		return number_matches(test, field_unsigned(field, event), field->size,
 				      field->is_signed);
 	case SUBJECT_CPU:
 		return number_matches(test, event->cpu, 4, true);
@@ -318,7 +313,7 @@ static bool test_matches(const struct test *test, const struct event *event)
 		return string_matches(test, field_string(field, event));
 	case SUBJECT_KERNEL_STRING:
 		/* As in the kernel, a string that cannot be read fails both == and !=. */
-		text = map_get(&event->type->trace->strings, raw_number(field, event));
+		text = map_get(&event->type->trace->strings, field_unsigned(field, event));
 		return text && string_matches(test, bytes_of(text));
 	default:
 		return string_matches(test, bytes_of(event->task->comm));

@@ -252,3 +252,14 @@ bool event_name_matches(const char *pattern, const char *system, const char *nam
 	return (!split || glob_matches(first, system)) &&
 	       (!pattern[split + 1] || glob_matches(pattern + split + 1, name));
 }
+
+bool event_full_name_matches(const char *pattern, const char *full_name)
+{
+	size_t split = strcspn(full_name, ":");
+	char *system = mem_strndup(full_name, split);
+	bool matches =
+		full_name[split] && event_name_matches(pattern, system, full_name + split + 1);
+
+	free(system);
+	return matches;
+}

@@ -10,6 +10,18 @@
 #define RECORD_HEADER_SIZE 8
 #define RECORD_SIZE_LIMIT 65535
 
+/* The bits at RECORD_FLAGS_AT. */
+enum {
+	RECORD_IRQS_OFF = 0x01,
+	RECORD_RESCHED_LAZY = 0x02,
+	RECORD_RESCHED = 0x04,
+	RECORD_HARD_IRQ = 0x08,
+	RECORD_SOFT_IRQ = 0x10,
+	RECORD_PREEMPT_RESCHED = 0x20,
+	RECORD_NMI = 0x40,
+	RECORD_BH_OFF = 0x80,
+};
+
 enum field_kind {
 	FIELD_NUMBER, /* 1, 2, 4 or 8 bytes */
 	FIELD_STRING, /* an array of char */
@@ -99,6 +111,8 @@ const struct field *event_type_field_of(const struct event_type *type, const cha
 					enum field_kind kind);
 /* Whether "system:event", an event's or a system's name, a glob of these, or "all" names it. */
 bool event_name_matches(const char *pattern, const char *system, const char *name);
+/* The same, for an event given as "system:name". */
+bool event_full_name_matches(const char *pattern, const char *full_name);
 
 static inline bool event_type_is_stack(const struct event_type *type)
 {

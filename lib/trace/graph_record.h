@@ -41,17 +41,9 @@ static inline const struct graph_layout *graph_layout_of(struct graph_layouts *l
 	return layouts->items[type->serial].function ? &layouts->items[type->serial] : NULL;
 }
 
-static inline uint64_t graph_unsigned(const struct field *field, const struct event *event)
-{
-	const uint8_t *at = event->data + field->offset;
-
-	return likely(field->reading == READ_LONG) ? load_number(at, 8, false)
-						   : load_number(at, field->size, field->swap);
-}
-
 static inline uint64_t graph_address(const struct graph_layout *layout, const struct event *event)
 {
-	return graph_unsigned(layout->function, event);
+	return field_unsigned(layout->function, event);
 }
 
 static inline unsigned graph_depth(const struct graph_layout *layout, const struct event *event)
@@ -65,12 +57,12 @@ static inline struct graph_result graph_result(const struct graph_layout *layout
 					       const struct event *exit)
 {
 	/* These come from each CPU's own clock, so a task that moved can seem to return early. */
-	int64_t ns = (int64_t)(graph_unsigned(layout->return_time, exit) -
-			       graph_unsigned(layout->call_time, exit));
+	int64_t ns = (int64_t)(field_unsigned(layout->return_time, exit) -
+			       field_unsigned(layout->call_time, exit));
 	struct graph_result result = { .ns = MAX(ns, 0), .has_value = layout->value };
 
 	if (layout->value)
-		result.value = graph_unsigned(layout->value, exit);
+		result.value = field_unsigned(layout->value, exit);
 	return result;
 }
 

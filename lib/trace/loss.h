@@ -20,3 +20,6 @@ static inline void loss_add(struct loss *loss, const struct event *event)
 	loss->lost += gap.lost == GAP_UNCOUNTED ? 0 : gap.lost;
 	loss->until = MAX(loss->until, gap.until);
 }
+
+/* "At least 1,200 events were lost in 3 gaps", for the caller to finish. There must be a gap. */
+void loss_put(struct buf *out, const struct loss *loss);

@@ -217,18 +217,8 @@ static int check_pattern(const struct source *source, const char *pattern, struc
 				      type->full_name);
 		}
 		/* An event that was traced but never happened is no mistake. */
-		const json_t *enabled = json_object_get((*trace)->meta, "events_enabled");
-
-		for (size_t i = 0; i < json_array_size(enabled); i++) {
-			const char *name = json_string_value(json_array_get(enabled, i));
-			const char *colon = name ? strchr(name, ':') : NULL;
-			char *system = colon ? mem_strndup(name, colon - name) : NULL;
-			bool matches = system && event_name_matches(pattern, system, colon + 1);
-
-			free(system);
-			if (matches)
-				return 0;
-		}
+		if (trace_had_enabled(*trace, pattern))
+			return 0;
 	}
 	error_format(err, "the trace has no event '%s'", pattern);
 	if (!suggest_append(&near, err))

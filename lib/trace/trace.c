@@ -152,6 +152,31 @@ const char *trace_meta(const struct trace *trace, const char *key)
 	return value ? value : "";
 }
 
+const char *trace_origin(const struct trace *trace)
+{
+	const char *label = trace_meta(trace, "label");
+
+	return *label ? label : trace_meta(trace, "host");
+}
+
+bool trace_is_narrowed(const struct trace *trace)
+{
+	return json_is_false(json_object_get(trace->meta, "whole_machine"));
+}
+
+bool trace_had_enabled(const struct trace *trace, const char *pattern)
+{
+	const json_t *enabled = json_object_get(trace->meta, "events_enabled");
+
+	for (size_t i = 0; i < json_array_size(enabled); i++) {
+		const char *name = json_string_value(json_array_get(enabled, i));
+
+		if (name && event_full_name_matches(pattern, name))
+			return true;
+	}
+	return false;
+}
+
 void trace_add_clock_pair(struct trace *trace, struct clock_pair pair)
 {
 	size_t count = trace->clock_pairs.len;

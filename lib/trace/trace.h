@@ -69,6 +69,15 @@ void trace_add_printk_formats(struct trace *trace, struct bytes text);
 
 /* A string of the provenance, or "". */
 const char *trace_meta(const struct trace *trace, const char *key);
+/* What tells the trace from others that it is merged with: its label, else its host, else "". */
+const char *trace_origin(const struct trace *trace);
+/* Whether only some tasks were recorded. */
+bool trace_is_narrowed(const struct trace *trace);
+/* Whether an event that the pattern names was being recorded, even if it never happened. */
+bool trace_had_enabled(const struct trace *trace, const char *pattern);
+
+/* In the provenance's "scope", this and a list come last if only some CPUs were recorded. */
+#define SCOPE_CPUS ", on CPUs "
 
 void trace_add_clock_pair(struct trace *trace, struct clock_pair pair);
 /* Each is false if the trace has no wall clock. */

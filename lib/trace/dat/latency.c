@@ -24,20 +24,22 @@ void latency_declare(struct trace *trace)
 /* The inverse of the kernel's five columns, such as "dNh1.". */
 static void read_flags(const char *text, uint8_t *record)
 {
+	/* A letter's place in its list, written in binary, tells which of the bits are set. */
 	static const struct {
 		const char *letters;
-		uint8_t bits[8];
+		uint8_t bits[3];
 	} columns[] = {
-		{ "dbD", { 1, 128, 129 } },
-		{ "lnbpLNB", { 2, 4, 6, 32, 34, 36, 38 } },
-		{ "hsHzZ", { 8, 16, 24, 64, 72 } },
+		{ ".dbD", { RECORD_IRQS_OFF, RECORD_BH_OFF } },
+		{ ".lnbpLNB", { RECORD_RESCHED_LAZY, RECORD_RESCHED, RECORD_PREEMPT_RESCHED } },
+		{ ".hsHzZ", { RECORD_HARD_IRQ, RECORD_SOFT_IRQ, RECORD_NMI } },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(columns); i++) {
 		const char *found = text[i] ? strchr(columns[i].letters, text[i]) : NULL;
 
-		if (found)
-			record[RECORD_FLAGS_AT] |= columns[i].bits[found - columns[i].letters];
+		for (unsigned bit = 0; found && bit < COUNT_OF(columns[i].bits); bit++)
+			if ((found - columns[i].letters) >> bit & 1)
+				record[RECORD_FLAGS_AT] |= columns[i].bits[bit];
 	}
 	for (int i = 0; i < 2; i++)
 		if (isxdigit((unsigned char)text[3 + i]))

@@ -74,11 +74,6 @@ static inline unsigned bit_length(uint64_t value)
 	return value ? 64 - __builtin_clzll(value) : 0;
 }
 
-static inline uint64_t size_mask(unsigned size)
-{
-	return UINT64_MAX >> (64 - 8 * size);
-}
-
 /* The caller reserves the room: 8 bytes for each number, and 8 more. */
 struct bit_writer {
 	uint8_t *at;

@@ -102,11 +102,6 @@ const char *pool_text(struct pool *pool, struct bytes text);
 const struct expr *pool_expr(struct pool *pool, const struct expr *expr);
 void pool_free(struct pool *pool);
 
-static inline uint64_t size_mask(unsigned size)
-{
-	return UINT64_MAX >> (64 - 8 * size);
-}
-
 static inline uint64_t c_convert(uint64_t value, struct c_type type)
 {
 	return type.is_signed ? (uint64_t)sign_extend(value, type.size)

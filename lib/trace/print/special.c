@@ -153,18 +153,13 @@ static void put_printk(struct printer *printer, const char *format, struct bytes
 	printer->run.failed |= packed.wire.bad;
 }
 
-static uint64_t address_in(const struct field *field, const struct event *event)
-{
-	return field_number(field, event) & size_mask(field->size);
-}
-
 static void put_marker(struct printer *printer, const struct print_program *program,
 		       struct buf *out)
 {
 	const struct event *event = printer->run.event;
 	size_t start = out->len;
 
-	printer_symbol(printer, address_in(program->ip, event), SYMBOL_BARE, out);
+	printer_symbol(printer, field_unsigned(program->ip, event), SYMBOL_BARE, out);
 	/* Without symbols it is still a marker, and tools look for this word. */
 	if (out->len > start && out->data[start] == '0') {
 		out->len = start;
@@ -188,9 +183,9 @@ void special_put(struct printer *printer, const struct print_program *program, s
 		return;
 	}
 
-	uint64_t detail = address_in(program->detail, event);
+	uint64_t detail = field_unsigned(program->detail, event);
 
-	printer_symbol(printer, address_in(program->ip, event), SYMBOL_BARE, out);
+	printer_symbol(printer, field_unsigned(program->ip, event), SYMBOL_BARE, out);
 	if (role == ROLE_FUNCTION) {
 		if (detail) {
 			buf_puts(out, " <-");
