@@ -89,7 +89,7 @@ int binary_find_ifunc_targets(const struct binary *binary, const struct elf_symb
 			      struct addresses *found, struct error *err)
 {
 	struct addresses targets = { 0 };
-	uint64_t address, offset;
+	uint64_t address = 0, offset;
 
 	if (ask_linker(binary, symbol, &address)) {
 		if (!binary_offset_of(binary, address, PF_X, &offset))
