@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/options.h"
-#include "plugins/table.h"
+#include "plugins/result.h"
 
 /* Fills an enum result_format. */
 extern const struct option_row format_options[];

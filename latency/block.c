@@ -110,7 +110,8 @@ static void describe(json_t *card, const struct binding *binding, const struct e
 	uint64_t sector = binding_number(binding, SECTOR, event);
 	struct buf text = { 0 };
 
-	buf_printf(&text, "%s on device %s", card_text(card, "op"), card_text(card, "device"));
+	buf_printf(&text, "%s on device %s", json_member_text(card, "op"),
+		   json_member_text(card, "device"));
 	if (bytes) {
 		json_object_set_new(card, "sector", json_count(sector));
 		buf_printf(&text, ", %s at sector %" PRIu64, human_size(bytes).text, sector);

@@ -3,8 +3,6 @@
 #include "latency/switches.h"
 #include "lib/base/units.h"
 
-#define FLAG_HARD_IRQ 0x08
-#define FLAG_NMI 0x40
 /* Too short for a task to move to another CPU, leave records there and come back. */
 #define NO_ROUND_TRIP_NS (20 * NS_PER_US)
 #define LEAST_SWEEP 1024
@@ -136,7 +134,7 @@ static inline uint8_t irq_level(const struct event *event)
 {
 	uint8_t flags = event->data[RECORD_FLAGS_AT];
 
-	return unlikely(flags & FLAG_NMI) ? 2 : !!(flags & FLAG_HARD_IRQ);
+	return unlikely(flags & RECORD_NMI) ? 2 : !!(flags & RECORD_HARD_IRQ);
 }
 
 static void take_entry(struct calls *calls, struct call_stack *stack,

@@ -33,7 +33,7 @@ static void on_return(struct pairing *pairing, const struct binding *binding,
 
 	if (card)
 		card_set_detail(card, "%s %s", ended.is_soft ? "softirq" : "interrupt",
-				card_text(card, "handler"));
+				json_member_text(card, "handler"));
 }
 
 static void bind(struct pairing *pairing, const struct event_type *type, struct binding *binding)

@@ -62,7 +62,7 @@ static void choose_tasks(struct pairing *pairing)
 	const struct latency_options *options = &pairing->latency->options;
 	static const struct pids none;
 	const struct pids *pids = options->pids ? options->pids : &none;
-	bool narrowed = json_is_false(json_object_get(pairing->trace->meta, "whole_machine"));
+	bool narrowed = trace_is_narrowed(pairing->trace);
 
 	family_init(&pairing->family, pids, !options->no_children, pairing->trace);
 	if (narrowed && !options->kind->whole_machine && !pids->len)

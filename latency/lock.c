@@ -192,7 +192,8 @@ static void hand_in(struct pairing *pairing, const struct contention *wait,
 				      symbol_json(pairing->trace, wait->frames[i], wait->start));
 	json_object_set_new(card, "address", json_sprintf("0x%" PRIx64, wait->address));
 	json_object_set_new(card, "stack", stack);
-	card_set_detail(card, "%s at %s", card_text(card, "type"), card_text(card, "address"));
+	card_set_detail(card, "%s at %s", json_member_text(card, "type"),
+			json_member_text(card, "address"));
 }
 
 static void on_end(struct pairing *pairing, const struct binding *binding,

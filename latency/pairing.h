@@ -1,13 +1,10 @@
 /* What a kind of latency is written with: it finds starts and ends, and hands in samples. */
 #pragma once
 
-#include <limits.h>
-
+#include "latency/card.h"
 #include "latency/latency.h"
 
-#define PRIO_UNKNOWN INT16_MIN
-#define FIRST_NORMAL_PRIO 100 /* below it are real-time tasks, and below 0 deadline tasks */
-#define CACHE_LIMIT 65536     /* entries in a map whose keys a trace can choose freely */
+#define CACHE_LIMIT 65536 /* entries in a map whose keys a trace can choose freely */
 
 /* One kind's work on one trace. Nothing is paired between traces. */
 struct pairing {
@@ -92,24 +89,4 @@ static inline bool type_is(const struct event_type *type, const char *full_name)
 static inline uint64_t task_key(const struct event *event)
 {
 	return event->task->pid ? (uint32_t)event->task->pid : (1ULL << 32) + event->cpu;
-}
-
-void card_set_task(json_t *card, const struct task *task);
-/* The kernel's number as prio, and "nice 0", "rt 50" or "deadline" as priority. */
-void card_set_priority(json_t *card, int prio);
-/* The line that text shows under the card's heading. */
-PRINTF_LIKE(2) void card_set_detail(json_t *card, const char *format, ...);
-/* Sets error to the name of a negative errno, such as "ENOENT", and returns that. */
-const char *card_set_error(json_t *card, int64_t value);
-/* Sets host, if the source has several traces. */
-void card_set_host(json_t *card, const struct source *source, const struct trace *trace);
-/* The name of a kernel address, or the address. */
-json_t *symbol_json(const struct trace *trace, uint64_t address, uint64_t ts);
-
-/* A string of the card, or "". */
-static inline const char *card_text(const json_t *card, const char *key)
-{
-	const char *text = json_string_value(json_object_get(card, key));
-
-	return text ? text : "";
 }

@@ -98,7 +98,8 @@ static void end_span(struct pairing *pairing, const struct open *open, const str
 					   : json_sprintf("%" PRIu64, key->value));
 	json_object_set_new(card, "end_pid", json_integer(event->task->pid));
 	card_set_detail(card, "%s=%s, ended by %s (pid %d) on CPU %u", side->key,
-			card_text(card, "key"), event->task->comm, event->task->pid, event->cpu);
+			json_member_text(card, "key"), event->task->comm, event->task->pid,
+			event->cpu);
 }
 
 /* An event that is both ends one span and starts the next. */

@@ -20,8 +20,8 @@ static struct machine *machine_of(struct states *states, const struct event *eve
 
 	machine->trace = trace;
 	machine->serial = states->machines.len;
-	machine->some_tasks = json_is_false(json_object_get(trace->meta, "whole_machine"));
-	machine->some_cpus = source->hints.cpus || strstr(trace_meta(trace, "scope"), ", on CPUs ");
+	machine->some_tasks = trace_is_narrowed(trace);
+	machine->some_cpus = source->hints.cpus || strstr(trace_meta(trace, "scope"), SCOPE_CPUS);
 	machine->start = event->ts;
 	/* Merged traces need not have begun together. */
 	if (source->traces.len == 1 && source->start)

@@ -135,7 +135,7 @@ static void describe(json_t *card, const struct call *call, int64_t result, bool
 	json_object_set_new(card, "ret", json_integer(result));
 	if (failed)
 		buf_printf(&text, " (%s)", card_set_error(card, result));
-	card_set_detail(card, "%s(%s", card_text(card, "syscall"), buf_string(&text));
+	card_set_detail(card, "%s(%s", json_member_text(card, "syscall"), buf_string(&text));
 	buf_free(&text);
 }
 

@@ -43,7 +43,7 @@ void wait_explain(struct pairing *pairing, const struct wait *wait, json_t *card
 {
 	struct wakeups *wakeups = pairing->state;
 	/* A recording of some tasks lacks the switches between the others. */
-	bool narrowed = json_is_false(json_object_get(pairing->trace->meta, "whole_machine"));
+	bool narrowed = trace_is_narrowed(pairing->trace);
 	static const struct runs nothing;
 	struct shares shares = { 0 };
 	json_t *cpus = json_array();

@@ -5,9 +5,6 @@
  */
 #include "latency/waits.h"
 
-#define FLAG_HARDIRQ 0x08
-#define FLAG_SOFTIRQ 0x10
-
 enum {
 	PID,
 	PRIO,
@@ -129,9 +126,9 @@ static inline void note_waker(struct wait *wait, const struct cpu_state *cpu,
 {
 	unsigned flags = event->data[RECORD_FLAGS_AT];
 	struct runner context = running_now(cpu);
-	uint8_t kind = flags & FLAG_HARDIRQ   ? RUNNER_IRQ
-		       : flags & FLAG_SOFTIRQ ? RUNNER_SOFTIRQ
-					      : RUNNER_TASK;
+	uint8_t kind = flags & RECORD_HARD_IRQ	 ? RUNNER_IRQ
+		       : flags & RECORD_SOFT_IRQ ? RUNNER_SOFTIRQ
+						 : RUNNER_TASK;
 
 	wait->waker = *event->task;
 	wait->waker_cpu = event->cpu;

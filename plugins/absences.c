@@ -3,9 +3,6 @@
 #include "lib/base/units.h"
 
 #define LETTER_BIT(letter) (1U << ((letter) - 'A'))
-/* Of a record's flags. */
-#define IN_HARD_INTERRUPT 0x48
-#define IN_SOFT_INTERRUPT 0x10
 
 int absence_letters_set(void *target, const char *text, struct error *err)
 {
@@ -34,9 +31,9 @@ static void count_waker(struct absence *absence, const struct event *wakeup, uin
 	static const struct task interrupt = { -1, 0, "[interrupt]" },
 				 softirq = { -2, 0, "[softirq]" };
 	uint8_t flags = wakeup->data[RECORD_FLAGS_AT];
-	const struct task *task = flags & IN_HARD_INTERRUPT   ? &interrupt
-				  : flags & IN_SOFT_INTERRUPT ? &softirq
-							      : wakeup->task;
+	const struct task *task = flags & (RECORD_HARD_IRQ | RECORD_NMI) ? &interrupt
+				  : flags & RECORD_SOFT_IRQ		 ? &softirq
+									 : wakeup->task;
 	struct waker *waker = map_obtain(&absence->wakers, (uint32_t)task->pid, sizeof(*waker));
 
 	*waker = (struct waker){ *task, waker->count + 1, waker->ns + ns };

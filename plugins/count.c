@@ -3,7 +3,6 @@
 
 #include "lib/base/units.h"
 #include "lib/trace/family.h"
-#include "lib/trace/loss.h"
 #include "plugins/count_events.h"
 #include "plugins/needs.h"
 #include "plugins/view.h"
@@ -28,7 +27,6 @@ struct counting {
 	struct family family;
 	const char *narrowed_by; /* an option that only events can serve, or NULL */
 	struct count_facts facts;
-	struct loss loss;
 	uint64_t interval;
 	uint64_t due; /* the end of this interval; UINT64_MAX without any */
 	uint64_t last_ts;
@@ -77,20 +75,6 @@ static int set_usdt(void *target, const char *text, struct error *err)
 	return set_target(target, "usdt:", text, err);
 }
 
-static int add_filter(void *target, const char *text, struct error *err)
-{
-	char **filter = target, *earlier = *filter;
-
-	if (!text[strspn(text, " \t\r\n")])
-		return fail_usage(err, "the value is empty");
-	*filter = earlier ? mem_printf("(%s) && (%s)", earlier, text) : mem_strdup(text);
-	/* A trigger is one line. */
-	for (char *c = *filter; (c = strpbrk(c, "\r\n"));)
-		*c = ' ';
-	free(earlier);
-	return 0;
-}
-
 #define IN_SPEC(field) offsetof(struct count_settings, spec.field)
 
 static const struct option_row options[] = {
@@ -99,7 +83,7 @@ static const struct option_row options[] = {
 	{ 0, "sum", "FIELD", "add this field up, and sort by it", option_text, IN_SPEC(sum) },
 	{ 0, "hist", "FIELD", "a histogram of this field, in powers of two", option_text,
 	  IN_SPEC(hist) },
-	{ 'f', "filter", "FILTER", "count only the events that pass", add_filter,
+	{ 'f', "filter", "FILTER", "count only the events that pass", option_filter,
 	  offsetof(struct count_settings, filter) },
 	{ 0, "interval", "TIME", "a new table this often", option_seconds, IN_SPEC(interval) },
 	{ 0, "events", NULL, "record every event, even where the kernel could count", option_flag,
@@ -205,16 +189,14 @@ static int write_table(struct counting *counting, uint64_t until, struct error *
 	bool is_text = request->format == FORMAT_TEXT;
 
 	facts->to = until;
-	facts->lost = counting->loss.lost;
-	facts->gaps = counting->loss.gaps;
 	if (is_text && facts->is_interval && request->live && isatty(STDOUT_FILENO))
 		buf_puts(&counting->out, CLEAR_SCREEN);
 	else if (is_text && facts->continues)
 		buf_putc(&counting->out, '\n');
 	count_table_put(&counting->out, &counting->counter.table, facts,
-			request->top || !is_text ? request->top : USUAL_TOP, request->format);
+			row_limit(request->top, request->format, USUAL_TOP), request->format);
 	count_table_clear(&counting->counter.table);
-	counting->loss = (struct loss){ 0 };
+	facts->loss = (struct loss){ 0 };
 	facts->from = until;
 	facts->dropped = 0;
 	facts->continues = true;
@@ -263,7 +245,7 @@ static int take_batch(void *context, const struct batch *batch, struct error *er
 			return -1;
 		if (unlikely(event_is_gap(event)) &&
 		    (!in_kernel || gap_from_record(event->data).damage))
-			loss_add(&counting->loss, event);
+			loss_add(&counting->facts.loss, event);
 		if (in_kernel && !strcmp(event->type->full_name, "ktrace:counts_read") &&
 		    take_reading(counting, event, err))
 			return -1;

@@ -4,7 +4,7 @@
 #include "lib/trace/frames.h"
 
 /* In a hard interrupt, a soft one or an NMI: each can come between an event and its stack. */
-#define CONTEXT_FLAGS 0x58
+#define CONTEXT_FLAGS (RECORD_HARD_IRQ | RECORD_SOFT_IRQ | RECORD_NMI)
 
 struct counted_type {
 	const char *name; /* NULL if it is not counted */
@@ -33,7 +33,7 @@ static const char *table_event(const struct counter *counter, const struct trace
 {
 	const char *name = json_string_value(json_array_get(recorded_tables(trace), number));
 
-	return name && count_names_event(counter->table.spec->event, name) ? name : NULL;
+	return name && event_full_name_matches(counter->table.spec->event, name) ? name : NULL;
 }
 
 bool counter_finds_tables(const struct counter *counter, const struct trace *trace)

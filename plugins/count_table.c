@@ -172,7 +172,7 @@ static bool is_of_same_event(struct bytes a, struct bytes b)
 	return a.len == b.len && !memcmp(a.data, b.data, a.len);
 }
 
-static void gather_rows(struct result *result, unsigned top)
+static void gather_rows(struct result *result, size_t limit)
 {
 	const struct count_table *table = result->table;
 	VEC(struct ranked_row) ranking = { 0 };
@@ -190,7 +190,7 @@ static void gather_rows(struct result *result, unsigned top)
 			!is_of_same_event(ranking.items[i].key, ranking.items[0].key);
 	}
 	vec_sort(&ranking, by_weight);
-	for (size_t i = 0; i < ranking.len && (!top || i < top); i++)
+	for (size_t i = 0; i < MIN(ranking.len, limit); i++)
 		json_array_append_new(result->rows, row_json(result, &ranking.items[i]));
 	vec_free(&ranking);
 }
@@ -222,21 +222,16 @@ static void put_rows(struct buf *out, const struct result *result, const json_t 
 	free(sum_heading);
 }
 
-static json_int_t number_at(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
 static void put_ranges(struct buf *out, const json_t *ranges)
 {
 	json_int_t most = 1;
 
 	for (size_t i = 0; i < json_array_size(ranges); i++)
-		most = MAX(most, number_at(json_array_get(ranges, i), "count"));
+		most = MAX(most, json_amount(json_array_get(ranges, i), "count"));
 	for (size_t i = 0; i < json_array_size(ranges); i++) {
 		const json_t *range = json_array_get(ranges, i);
-		json_int_t from = number_at(range, "from"), to = number_at(range, "to");
-		json_int_t count = number_at(range, "count");
+		json_int_t from = json_amount(range, "from"), to = json_amount(range, "to");
+		json_int_t count = json_amount(range, "count");
 		char *label = to < 0	   ? mem_strdup("negative")
 			      : to == from ? mem_strdup(human_count(to).text)
 					   : mem_printf("%s - %s", human_count(from).text,
@@ -305,12 +300,12 @@ static json_t *result_json(const struct result *result)
 	const struct count_table *table = result->table;
 	const struct count_facts *facts = result->facts;
 	json_t *object =
-		json_pack("{so ss so so so so so}", "event", json_text(table->spec->event),
-			  "source", facts->in_kernel ? "kernel" : "events", "count",
+		json_pack("{so ss so so so}", "event", json_text(table->spec->event), "source",
+			  facts->in_kernel ? "kernel" : "events", "count",
 			  json_count(result->total.count), "distinct", json_count(table->rows.len),
-			  "dropped", json_count(facts->dropped + table->overflow), "lost",
-			  json_count(facts->lost), "gaps", json_count(facts->gaps));
+			  "dropped", json_count(facts->dropped + table->overflow));
 
+	result_set_loss(object, &facts->loss);
 	if (facts->is_interval) {
 		json_object_set_new(object, "from", json_count(facts->from));
 		json_object_set_new(object, "to", json_count(facts->to));
@@ -321,43 +316,34 @@ static json_t *result_json(const struct result *result)
 	return object;
 }
 
-/* In the text, or else as notes, since rows have no place for it. */
 static void tell_missing(struct buf *out, const struct result *result, enum result_format format)
 {
 	const struct count_facts *facts = result->facts;
-	struct strings lines = { 0 };
+	json_t *notes = json_array();
 
 	if (facts->dropped)
-		vec_push(&lines, mem_printf("%s more events found no room in the kernel's table; "
+		json_array_append_new(
+			notes, json_sprintf("%s more events found no room in the kernel's table; "
 					    "give a larger --table-size, or --events",
 					    human_count(facts->dropped).text));
 	if (result->table->overflow)
-		vec_push(&lines, mem_printf("%s more events came when the table was full; count by "
+		json_array_append_new(
+			notes, json_sprintf("%s more events came when the table was full; count by "
 					    "fewer fields, or filter with -f",
 					    human_count(result->table->overflow).text));
-	if (facts->gaps)
-		vec_push(&lines,
-			 mem_printf("the counts can be too low: the trace has %s gap%s, with "
-				    "%s events lost",
-				    human_count(facts->gaps).text, plural(facts->gaps),
-				    human_count(facts->lost).text));
-	vec_for_each(line, &lines) {
-		if (format == FORMAT_TEXT)
-			buf_printf(out, "%s%s\n", line == lines.items ? "\n" : "", *line);
-		else
-			note("%s", *line);
-	}
-	strings_free(&lines);
+	notes_add_loss(notes, &facts->loss, "the counts can be too low");
+	notes_put(out, notes, format);
+	json_decref(notes);
 }
 
 void count_table_put(struct buf *out, const struct count_table *table,
-		     const struct count_facts *facts, unsigned top, enum result_format format)
+		     const struct count_facts *facts, size_t limit, enum result_format format)
 {
 	struct result result = { .table = table, .facts = facts, .rows = json_array() };
 	struct buf rows = { 0 };
 
 	name_keys(&result);
-	gather_rows(&result, top);
+	gather_rows(&result, limit);
 	if (format == FORMAT_JSON) {
 		json_put_line(out, result_json(&result));
 	} else if (format == FORMAT_TEXT) {
@@ -370,8 +356,7 @@ void count_table_put(struct buf *out, const struct count_table *table,
 		buf_puts(out,
 			 format == FORMAT_CSV && facts->continues ? strchr(text, '\n') + 1 : text);
 	}
-	if (format != FORMAT_JSON)
-		tell_missing(out, &result, format);
+	tell_missing(out, &result, format);
 	buf_free(&rows);
 	strings_free(&result.names);
 	json_decref(result.rows);

@@ -3,7 +3,7 @@
 
 #include "lib/base/intern.h"
 #include "lib/capture/count_spec.h"
-#include "plugins/table.h"
+#include "plugins/result.h"
 
 /* Negative, zero, one, and then a range up to each power of two. */
 #define COUNT_RANGES 67
@@ -64,10 +64,8 @@ struct count_facts {
 	bool continues; /* an earlier interval has been written */
 	uint64_t from, to;
 	uint64_t dropped;
-	uint64_t lost;
-	uint64_t gaps;
+	struct loss loss;
 };
 
-/* top 0 is every row. */
 void count_table_put(struct buf *out, const struct count_table *table,
-		     const struct count_facts *facts, unsigned top, enum result_format format);
+		     const struct count_facts *facts, size_t limit, enum result_format format);

@@ -117,7 +117,7 @@ static int write_csv(struct source *source, const struct output_options *options
 	struct lines_format format = { .heading = buf_bytes(&heading),
 				       .put_batch = put_batch,
 				       .context = &origins };
-	int result = lines_write_format(source, options, &format, err);
+	int result = lines_write(source, options, &format, err);
 
 	origins_free(&origins);
 	buf_free(&heading);

@@ -195,7 +195,7 @@ static void put_result(struct buf *out, const struct digest *digests,
 		       const struct diff_request *request)
 {
 	enum result_format format = request->format;
-	size_t usual = format == FORMAT_TEXT ? DEFAULT_TOP : SIZE_MAX;
+	size_t limit = row_limit(request->top, format, DEFAULT_TOP);
 	json_t *notes = differences(digests), *all = json_array();
 	json_t *result = json_pack("{so}", "notes", notes);
 
@@ -213,8 +213,7 @@ static void put_result(struct buf *out, const struct digest *digests,
 	}
 	for (const struct section *section = sections; section < sections + COUNT_OF(sections);
 	     section++) {
-		json_t *rows =
-			section_rows(section, digests, request->top ? request->top : usual, notes);
+		json_t *rows = section_rows(section, digests, limit, notes);
 
 		if (format == FORMAT_TEXT)
 			put_rows(out, section, rows, format);

@@ -119,10 +119,11 @@ static void put_picture(struct buf *out, const struct flame_tree *tree, enum fla
 		total += node->self;
 	buf_printf(&caption, "%s in all. Tasks are blue, user code is green, the kernel orange.",
 		   (tree->counts_ns ? human_duration : human_count)(total).text);
-	if (loss->gaps)
-		buf_printf(&caption, " Incomplete: %s events were lost in %s gap%s.",
-			   human_count(loss->lost).text, human_count(loss->gaps).text,
-			   plural(loss->gaps));
+	if (loss->gaps) {
+		buf_putc(&caption, ' ');
+		loss_put(&caption, loss);
+		buf_puts(&caption, ", so it is incomplete.");
+	}
 	flame_put_svg(out, tree, titles[kind], buf_string(&caption));
 	buf_free(&caption);
 }
@@ -136,7 +137,7 @@ static int write_result(const struct flame_sources *sources, enum flame_kind kin
 	const struct flame_tree *tree = &sources->trees[kind];
 	json_t *notes = kind == FLAME_OFFCPU ? absences_notes(&sources->absences) : json_array();
 	json_t *result = json_pack("{ssso}", "kind", names[kind], "notes", notes);
-	size_t limit = request->top ? request->top : format == FORMAT_TEXT ? DEFAULT_TOP : SIZE_MAX;
+	size_t limit = row_limit(request->top, format, DEFAULT_TOP);
 	struct buf out = { 0 };
 	int failed = 0;
 

@@ -264,17 +264,18 @@ static void put_json_summary(struct graph *graph)
 	const struct function_names *names = &graph->trees.calls.names;
 	const struct histogram *durations = &graph->durations;
 	bool ends_trees = graph->request->format == FORMAT_JSON && graph->printed;
-	json_t *summary = json_pack(
-		"{so so so so so so so so so so so so}", "functions", list_functions(graph),
-		"calls", json_count(durations->count), "p50_ns",
-		json_count(histogram_percentile(durations, 0.5)), "p99_ns",
-		json_count(histogram_percentile(durations, 0.99)), "max_ns",
-		json_count(durations->most), "total_ns", json_count(durations->sum),
-		"below_threshold", json_count(graph->faster), "cut", json_count(graph->cut),
-		"unfinished", json_count(graph->unfinished), "lost", json_count(graph->loss.lost),
-		"gaps", json_count(graph->loss.gaps), "callees",
-		merged_callees(&graph->merged, names, CALLEES_SHOWN));
+	json_t *summary =
+		json_pack("{so so so so so so so so so}", "functions", list_functions(graph),
+			  "calls", json_count(durations->count), "p50_ns",
+			  json_count(histogram_percentile(durations, 0.5)), "p99_ns",
+			  json_count(histogram_percentile(durations, 0.99)), "max_ns",
+			  json_count(durations->most), "total_ns", json_count(durations->sum),
+			  "below_threshold", json_count(graph->faster), "cut",
+			  json_count(graph->cut), "unfinished", json_count(graph->unfinished));
 
+	result_set_loss(summary, &graph->loss);
+	json_object_set_new(summary, "callees",
+			    merged_callees(&graph->merged, names, CALLEES_SHOWN));
 	if (graph->options->summary)
 		json_object_set_new(summary, "merged", merged_paths(&graph->merged, names, false));
 	if (graph->request->format == FORMAT_JSON && !ends_trees)
@@ -360,9 +361,7 @@ static int conclude(struct graph *graph, struct error *err)
 	put_summary(graph);
 	if (result_flush(&graph->out, err))
 		return -1;
-	if (graph->loss.gaps)
-		note("events were lost in %s gap%s; calls in them are missing or cut",
-		     human_count(graph->loss.gaps).text, plural(graph->loss.gaps));
+	note_loss(&graph->loss, "calls in them are missing or cut");
 	if (!graph->trees.roots_seen.len)
 		explain_no_calls(graph);
 	return 0;

@@ -34,23 +34,6 @@ static char *put_duration(char *out, uint64_t ns)
 	return PUT(MAX(end + 4, out + DURATION_WIDTH), "|  ");
 }
 
-static inline char *begin(struct buf *buf, const struct graph_result *result, unsigned depth,
-			  size_t more)
-{
-	size_t indent = 2 * (size_t)depth;
-	char *out = buf_reserve(buf, 4 * DIGITS_ROOM + indent + more);
-
-	out = result ? put_duration(out, result->ns) : PUT(out, BLANK_COLUMN);
-	for (size_t at = 0; at < indent; at += 32)
-		memset(out + at, ' ', 32);
-	return out + indent;
-}
-
-void graph_line_begin(struct buf *out, const struct graph_result *result, unsigned depth)
-{
-	buf_commit(out, begin(out, result, depth, 0));
-}
-
 static char *put_value(char *out, uint64_t value)
 {
 	int error = graph_value_errno(value);
@@ -62,9 +45,14 @@ static char *put_value(char *out, uint64_t value)
 void graph_line_put(struct buf *buf, enum graph_shape shape, struct bytes name, unsigned depth,
 		    const struct graph_result *result)
 {
-	char *out = begin(buf, result, depth, name.len);
+	size_t indent = 2 * (size_t)depth;
+	char *out = buf_reserve(buf, 4 * DIGITS_ROOM + indent + name.len);
 	bool has_value = result && result->has_value;
 
+	out = result ? put_duration(out, result->ns) : PUT(out, BLANK_COLUMN);
+	for (size_t at = 0; at < indent; at += 32)
+		memset(out + at, ' ', 32);
+	out += indent;
 	if (shape == GRAPH_CLOSE)
 		out = PUT(out, "} /* ");
 	out = mempcpy(out, name.data, name.len);

@@ -10,8 +10,6 @@ enum graph_shape {
 	GRAPH_CLOSE,
 };
 
-/* The duration column, which is blank if result is NULL, and the indentation. */
-void graph_line_begin(struct buf *out, const struct graph_result *result, unsigned depth);
-/* The whole line, with no newline. result may be NULL. */
+/* With no newline. The duration is blank if result is NULL. */
 void graph_line_put(struct buf *out, enum graph_shape shape, struct bytes name, unsigned depth,
 		    const struct graph_result *result);

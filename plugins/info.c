@@ -71,11 +71,7 @@ static int by_count(const void *left, const void *right)
 static void set_counts(json_t *object, const struct cpu_tally *tally)
 {
 	json_object_set_new(object, "events", json_count(tally->events));
-	json_object_set_new(object, "lost", json_count(tally->loss.lost));
-	json_object_set_new(object, "gaps", json_count(tally->loss.gaps));
-	if (tally->loss.uncounted_gaps)
-		json_object_set_new(object, "uncounted_gaps",
-				    json_count(tally->loss.uncounted_gaps));
+	result_set_loss(object, &tally->loss);
 }
 
 static json_t *describe(const struct source *source, struct tally *tally)
@@ -151,8 +147,8 @@ static void put_text(struct buf *out, const struct source *source, const struct 
 	const struct trace *trace = source->traces.items[0];
 	const json_t *wall = json_object_get(info, "start_wall_ns"),
 		     *load = json_object_get(info, "load_at_start");
-	uint64_t start = json_integer_value(json_object_get(info, "start_ts"));
-	uint64_t end = json_integer_value(json_object_get(info, "end_ts"));
+	uint64_t start = json_amount(info, "start_ts");
+	uint64_t end = json_amount(info, "end_ts");
 	const struct loss *loss = &tally->all.loss;
 
 	put_provenance(out, trace);

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "lib/trace/source.h"
-#include "plugins/table.h"
+#include "plugins/result.h"
 
 int info_write(struct source *source, enum result_format format, struct error *err);

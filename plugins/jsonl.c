@@ -77,7 +77,7 @@ static int write_jsonl(struct source *source, const struct output_options *optio
 
 	origins_init(&origins, source, options, put_origin);
 
-	int result = lines_write_format(source, options, &format, err);
+	int result = lines_write(source, options, &format, err);
 
 	origins_free(&origins);
 	return result;

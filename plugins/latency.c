@@ -187,7 +187,6 @@ static void put_rows(struct run *run, const json_t *result)
 		{ "ns", "", CELL_DURATION }, { "ts", "", CELL_TIME },	{ "cpu", "", CELL_NUMBER },
 		{ "pid", "", CELL_NUMBER },  { "comm", "", CELL_TEXT }, { 0 },
 	};
-	const json_t *notes = json_object_get(result, "notes");
 	struct table_column columns[LATENCY_MOST_COLUMNS];
 
 	latency_columns(run->latency, columns);
@@ -195,16 +194,14 @@ static void put_rows(struct run *run, const json_t *result)
 		table_put(&run->out, run->has_events ? columns : card_columns,
 			  json_object_get(result, run->has_events ? "rows" : "worst"),
 			  run->request->format);
-	for (size_t i = 0; i < json_array_size(notes); i++)
-		note("%s", json_string_value(json_array_get(notes, i)));
+	notes_put(&run->out, json_object_get(result, "notes"), run->request->format);
+	notes_put(&run->out, json_object_get(result, "tracer_notes"), run->request->format);
 }
 
 static int write_result(struct run *run, struct error *err)
 {
 	const struct view_request *request = run->request;
-	size_t rows = request->top		       ? request->top
-		      : request->format == FORMAT_TEXT ? USUAL_ROWS
-						       : SIZE_MAX;
+	size_t rows = row_limit(request->top, request->format, USUAL_ROWS);
 	json_t *result = latency_result(run->latency, rows);
 	char *title = title_of(run->settings);
 

@@ -10,15 +10,9 @@ static bool kernel_has_any(const struct strings *events, const char *choices)
 	bool found = false;
 
 	strings_split(&patterns, choices, "|");
-	for (size_t i = 0; i < events->len && !found; i++) {
-		const char *event = events->items[i];
-		char *system = mem_strndup(event, strcspn(event, ":"));
-		const char *name = event + strlen(system) + !!event[strlen(system)];
-
+	for (size_t i = 0; i < events->len && !found; i++)
 		vec_for_each(pattern, &patterns)
-			found |= event_name_matches(*pattern, system, name);
-		free(system);
-	}
+			found |= event_full_name_matches(*pattern, events->items[i]);
 	strings_free(&patterns);
 	return found;
 }
@@ -86,7 +80,7 @@ static int plan_events(const struct latency_settings *settings, struct capture_s
 	if (lacked && !(kind->has_tracer && kernel_has_tracer(kind->name)))
 		result = refuse_kind(&events, kind, lacked, err);
 	else if (kind->has_tracer)
-		result = sections_plan(&settings->sections, !lacked, spec, err);
+		sections_plan(&settings->sections, !lacked, spec);
 	if (kind == &syscall_kind && !kernel_has_any(&events, kind->events))
 		add_events(spec, "raw_syscalls:*");
 	else if (!lacked)

@@ -122,8 +122,7 @@ json_t *latency_result(struct latency *latency, size_t rows)
 	}
 	json_object_set_new(result, "duration_ns",
 			    json_count(latency->last_ts - latency->first_ts));
-	json_object_set_new(result, "lost", json_count(latency->loss.lost));
-	json_object_set_new(result, "gaps", json_count(latency->loss.gaps));
+	result_set_loss(result, &latency->loss);
 	json_object_set_new(result, "dropped", json_count(latency->dropped));
 	json_object_set_new(result, "unended", json_count(latency->unended));
 	json_object_set_new(result, "histogram", histogram_json(&latency->all));
@@ -138,18 +137,9 @@ json_t *latency_result(struct latency *latency, size_t rows)
 
 void latency_put_loss(struct buf *out, const struct latency *latency)
 {
-	const struct loss *loss = &latency->loss;
-
-	if (!loss->gaps)
+	if (!latency->loss.gaps)
 		return;
-	if (loss->lost)
-		buf_printf(out, "%s%s event%s lost", loss->uncounted_gaps ? "At least " : "",
-			   human_count(loss->lost).text, loss->lost == 1 ? " was" : "s were");
-	else
-		buf_puts(out, "Events were lost");
-	buf_printf(out,
-		   " in %s gap%s. The figures leave out every %s inside a gap, and %s that crossed "
-		   "one.",
-		   human_count(loss->gaps).text, plural(loss->gaps), latency->options.kind->noun,
-		   human_count(latency->dropped).text);
+	loss_put(out, &latency->loss);
+	buf_printf(out, ". The figures leave out every %s inside a gap, and %s that crossed one.",
+		   latency->options.kind->noun, human_count(latency->dropped).text);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "latency/latency.h"
-#include "plugins/table.h"
+#include "plugins/result.h"
 
 #define LATENCY_MOST_COLUMNS 16
 

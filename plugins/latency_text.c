@@ -26,19 +26,20 @@ static void put_line(struct buf *out, size_t indent, struct buf *line)
 
 static void put_task(struct buf *line, const json_t *task)
 {
-	const char *priority = card_text(task, "priority");
+	const char *priority = json_member_text(task, "priority");
 
 	if (!json_amount(task, "pid"))
 		buf_puts(line, "the idle task");
 	else
-		buf_printf(line, "%s (pid %d%s%s)", card_text(task, "comm"),
+		buf_printf(line, "%s (pid %d%s%s)", json_member_text(task, "comm"),
 			   (int)json_amount(task, "pid"), *priority ? ", " : "", priority);
 }
 
 static void put_waker(struct buf *line, const json_t *card)
 {
 	const json_t *waker = json_object_get(card, "waker");
-	const char *context = card_text(waker, "context"), *handler = card_text(waker, "handler");
+	const char *context = json_member_text(waker, "context"),
+		   *handler = json_member_text(waker, "handler");
 
 	buf_puts(line,
 		 json_is_true(json_object_get(card, "new_task")) ? "created by " : "woken by ");
@@ -59,7 +60,7 @@ static void put_share(struct buf *line, uint64_t ns, uint64_t whole)
 
 static void put_runner(struct buf *line, const json_t *runner)
 {
-	const char *kind = card_text(runner, "kind");
+	const char *kind = json_member_text(runner, "kind");
 
 	if (!strcmp(kind, "task"))
 		put_task(line, runner);
@@ -69,7 +70,7 @@ static void put_runner(struct buf *line, const json_t *runner)
 		buf_puts(line, "not in the trace");
 	else
 		buf_printf(line, "%s %s", *kind == 'i' ? "interrupt" : "softirq",
-			   card_text(runner, "comm"));
+			   json_member_text(runner, "comm"));
 }
 
 static void put_wait(struct buf *out, struct buf *line, const json_t *card)
@@ -111,8 +112,8 @@ static void put_card(struct buf *out, const json_t *card, size_t rank)
 
 	buf_printf(&line, "%2zu. %s  ", rank, duration(card, "ns").text);
 	put_task(&line, card);
-	buf_printf(&line, " on %s%sCPU %u at %s", card_text(card, "host"),
-		   *card_text(card, "host") ? " " : "", (unsigned)json_amount(card, "cpu"),
+	buf_printf(&line, " on %s%sCPU %u at %s", json_member_text(card, "host"),
+		   *json_member_text(card, "host") ? " " : "", (unsigned)json_amount(card, "cpu"),
 		   human_seconds(json_amount(card, "ts")).text);
 	if (wall) {
 		struct short_text time = human_wall_time(json_integer_value(wall));
@@ -123,11 +124,11 @@ static void put_card(struct buf *out, const json_t *card, size_t rank)
 	if (json_object_get(card, "ran_instead"))
 		put_wait(out, &line, card);
 	if (json_object_get(card, "ended")) {
-		buf_printf(&line, "began in %s", card_text(card, "began"));
+		buf_printf(&line, "began in %s", json_member_text(card, "began"));
 		put_line(out, CARD_INDENT, &line);
-		buf_printf(&line, "ended in %s", card_text(card, "ended"));
+		buf_printf(&line, "ended in %s", json_member_text(card, "ended"));
 	}
-	buf_puts(&line, card_text(card, "detail"));
+	buf_puts(&line, json_member_text(card, "detail"));
 	for (size_t i = 0; i < json_array_size(stack); i++)
 		buf_printf(&line, "%s %s", i ? " <" : ", wanted by",
 			   json_string_value(json_array_get(stack, i)));
@@ -146,7 +147,7 @@ static void put_histogram(struct buf *out, const json_t *buckets)
 	uint64_t most = 1;
 
 	for (size_t i = 0; i < json_array_size(buckets); i++)
-		most = MAX(most, json_amount(json_array_get(buckets, i), "count"));
+		most = MAX(most, (uint64_t)json_amount(json_array_get(buckets, i), "count"));
 	for (size_t i = 0; i < json_array_size(buckets); i++) {
 		const json_t *bucket = json_array_get(buckets, i);
 		uint64_t count = json_amount(bucket, "count");
@@ -166,7 +167,7 @@ static json_t *shorten_names(const struct latency_kind *kind, const json_t *rows
 	json_t *copy = json_deep_copy(rows);
 
 	for (size_t i = 0; kind->name_keys[0] && i < json_array_size(copy); i++) {
-		const char *name = card_text(json_array_get(copy, i), kind->name_keys[0]);
+		const char *name = json_member_text(json_array_get(copy, i), kind->name_keys[0]);
 		int room = kind->name_keys[1] ? SHOWN_NAME - 10 : SHOWN_NAME;
 
 		if (strlen(name) <= (size_t)room)
@@ -187,7 +188,8 @@ static void name_devices(const struct source *source, json_t *rows)
 
 	for (size_t i = 0; source->traces.len == 1 && i < json_array_size(rows); i++) {
 		json_t *row = json_array_get(rows, i);
-		const char *device = card_text(row, "device"), *name = card_text(names, device);
+		const char *device = json_member_text(row, "device"),
+			   *name = json_member_text(names, device);
 
 		if (*name)
 			json_object_set_new(row, "device", json_sprintf("%s %s", device, name));
@@ -225,7 +227,7 @@ static void put_worst(struct buf *out, const struct latency *latency, const json
 	}
 	put_cards(out, worst);
 	for (size_t i = 0; i < json_array_size(worst); i++) {
-		if (strcmp(card_text(json_array_get(worst, i), "type"), "futex") != 0)
+		if (strcmp(json_member_text(json_array_get(worst, i), "type"), "futex") != 0)
 			continue;
 		buf_puts(out, "\n'ktrace offcpu' shows the code that waits on a futex, and who "
 			      "lets it go on.\n");
@@ -239,8 +241,8 @@ static void put_still_waiting(struct buf *out, const struct latency *latency, co
 	const json_t *cards = json_object_get(result, "still_waiting");
 	uint64_t floor = latency->options.threshold ? 0 : latency->all.most;
 
-	for (size_t i = 0;
-	     i < json_array_size(cards) && json_amount(json_array_get(cards, i), "ns") > floor;
+	for (size_t i = 0; i < json_array_size(cards) &&
+			   (uint64_t)json_amount(json_array_get(cards, i), "ns") > floor;
 	     i++) {
 		if (!i)
 			buf_puts(out, "\nStill waiting when the trace ended, and so in none of the "
@@ -305,7 +307,7 @@ void latency_put_interval(struct buf *out, const json_t *interval, bool with_hea
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		buf_printf(&line, " %8s", count ? duration(interval, keys[i]).text : "-");
 	if (count)
-		buf_printf(&line, "  %s (%d)", card_text(interval, "comm"),
+		buf_printf(&line, "  %s (%d)", json_member_text(interval, "comm"),
 			   (int)json_amount(interval, "pid"));
 	if (json_is_true(json_object_get(interval, "gap")))
 		buf_puts(&line, "  [gap]");

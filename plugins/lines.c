@@ -122,8 +122,8 @@ static int check_time_style(const struct source *source, enum time_style style, 
 	return 0;
 }
 
-int lines_write_format(struct source *source, const struct output_options *options,
-		       const struct lines_format *format, struct error *err)
+int lines_write(struct source *source, const struct output_options *options,
+		const struct lines_format *format, struct error *err)
 {
 	struct shared shared = { .source = source, .options = options, .format = format };
 	const struct turns_job job = { .context = &shared,

@@ -43,16 +43,8 @@ struct lines_format {
 	bool finds_leaves;
 };
 
-int lines_write_format(struct source *source, const struct output_options *options,
-		       const struct lines_format *format, struct error *err);
-
-static inline int lines_write(struct source *source, const struct output_options *options,
-			      struct bytes heading, put_batch_fn *put_batch, struct error *err)
-{
-	struct lines_format format = { .heading = heading, .put_batch = put_batch };
-
-	return lines_write_format(source, options, &format, err);
-}
+int lines_write(struct source *source, const struct output_options *options,
+		const struct lines_format *format, struct error *err);
 
 /* An event's time in the style asked for. Call it once for each event, in order. */
 static inline int64_t lines_time(struct lines *lines, const struct event *event)

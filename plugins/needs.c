@@ -1,21 +1,5 @@
 #include "plugins/needs.h"
 
-static bool was_enabled(const struct trace *trace, const char *pattern)
-{
-	const json_t *enabled = json_object_get(trace->meta, "events_enabled");
-	bool matches = false;
-
-	for (size_t i = 0; i < json_array_size(enabled) && !matches; i++) {
-		const char *name = json_string_value(json_array_get(enabled, i));
-		const char *colon = name ? strchr(name, ':') : NULL;
-		char *system = colon ? mem_strndup(name, colon - name) : NULL;
-
-		matches = system && event_name_matches(pattern, system, colon + 1);
-		free(system);
-	}
-	return matches;
-}
-
 static bool was_seen(const struct needs *needs, const struct trace *trace, const char *pattern)
 {
 	vec_for_each(each, &trace->types) {
@@ -37,7 +21,7 @@ bool needs_met(const struct needs *needs, const struct source *source, const cha
 	vec_for_each(pattern, &patterns)
 		vec_for_each(trace, &source->traces)
 			met = met || was_seen(needs, *trace, *pattern) ||
-			      was_enabled(*trace, *pattern);
+			      trace_had_enabled(*trace, *pattern);
 	strings_free(&patterns);
 	return met;
 }

@@ -1,5 +1,4 @@
 /* Who was off the CPUs, where in their code, for how long, and who woke them. */
-#include "latency/pairing.h"
 #include "lib/base/escape.h"
 #include "lib/base/units.h"
 #include "lib/base/wrap.h"
@@ -132,11 +131,11 @@ static void put_card(struct buf *out, const json_t *row)
 	json_t *phrases = json_array();
 
 	buf_printf(out, "%s  ", human_duration(json_amount(row, "total_ns")).text);
-	escape_terminal(out, bytes_of(card_text(row, "comm")));
+	escape_terminal(out, bytes_of(json_member_text(row, "comm")));
 	buf_printf(out, " (pid %d%s", (int)json_amount(row, "pid"),
-		   *card_text(row, "host") ? " on " : "");
-	escape_terminal(out, bytes_of(card_text(row, "host")));
-	buf_printf(out, ") in state %s, %s time%s, at most %s\n", card_text(row, "state"),
+		   *json_member_text(row, "host") ? " on " : "");
+	escape_terminal(out, bytes_of(json_member_text(row, "host")));
+	buf_printf(out, ") in state %s, %s time%s, at most %s\n", json_member_text(row, "state"),
 		   human_count(count).text, plural(count),
 		   human_duration(json_amount(row, "max_ns")).text);
 	for (size_t i = 0; i < MIN(json_array_size(wakers), WAKERS_SHOWN); i++) {
@@ -146,8 +145,9 @@ static void put_card(struct buf *out, const json_t *row)
 		json_array_append_new(
 			phrases,
 			json_is_null(json_object_get(waker, "pid"))
-				? json_sprintf("%s x%s", card_text(waker, "comm"), times.text)
-				: json_sprintf("%s (pid %d) x%s", card_text(waker, "comm"),
+				? json_sprintf("%s x%s", json_member_text(waker, "comm"),
+					       times.text)
+				: json_sprintf("%s (pid %d) x%s", json_member_text(waker, "comm"),
 					       (int)json_amount(waker, "pid"), times.text));
 	}
 	if (json_array_size(wakers) > WAKERS_SHOWN)
@@ -198,8 +198,8 @@ static void add_stuck_rows(json_t *rows, const struct absences *absences,
 		if (!pids->len || pids_contain(pids, pid) || pids_contain(pids, tgid))
 			json_array_append_new(
 				rows, json_pack("{sisosssosisosisOs[]s[]}", "pid", pid, "comm",
-						json_text(card_text(task, "comm")), "state", "D",
-						"total_ns", json_count(to - from), "count", 1,
+						json_text(json_member_text(task, "comm")), "state",
+						"D", "total_ns", json_count(to - from), "count", 1,
 						"max_ns", json_count(to - from), "unfinished", 1,
 						"kernel_stack", stack, "user_stack", "wakers"));
 		json_decref(stack);
@@ -210,7 +210,6 @@ static void put_result(struct buf *out, struct absences *absences,
 		       const struct view_request *request)
 {
 	enum result_format format = request->format;
-	size_t usual = format == FORMAT_TEXT ? DEFAULT_TOP : SIZE_MAX;
 	json_t *rows = json_array(), *notes = absences_notes(absences);
 	json_t *result = json_pack("{sososo}", "stacks", rows, "notes", notes, "dropped",
 				   json_count(absences->dropped));
@@ -220,7 +219,7 @@ static void put_result(struct buf *out, struct absences *absences,
 	add_stuck_rows(rows, absences, request);
 
 	size_t total = json_array_size(rows) + absences->list.len;
-	size_t shown = MIN(request->top ? request->top : usual, total);
+	size_t shown = MIN(row_limit(request->top, format, DEFAULT_TOP), total);
 
 	while (json_array_size(rows) > shown)
 		json_array_remove(rows, shown);

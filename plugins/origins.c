@@ -11,12 +11,10 @@ void origins_init(struct origins *origins, const struct source *source,
 	if (!origins->with_host && !origins->with_instance)
 		return;
 	vec_for_each(trace, &source->traces) {
-		const char *label = trace_meta(*trace, "label");
 		struct buf *text =
 			map_obtain(&origins->texts, (uintptr_t)*trace, sizeof(struct buf));
 
-		put(text, origins, *label ? label : trace_meta(*trace, "host"),
-		    trace_meta(*trace, "instance"));
+		put(text, origins, trace_origin(*trace), trace_meta(*trace, "instance"));
 		buf_reserve(text, COPY_STEP);
 	}
 }

@@ -5,7 +5,7 @@
 extern const struct output text_output, trace_cmd_output, jsonl_output, csv_output, ktr_output,
 	dat_output, perfetto_output, sqlite_output;
 
-const struct output *const outputs[] = {
+static const struct output *const outputs[] = {
 	&text_output, &trace_cmd_output, &jsonl_output,	 &csv_output, &ktr_output,
 	&dat_output,  &perfetto_output,	 &sqlite_output, NULL,
 };

@@ -32,9 +32,6 @@ struct output {
 		     struct error *err);
 };
 
-/* Ends with NULL. */
-extern const struct output *const outputs[];
-
 const struct output *output_named(const char *name, struct error *err);
 /* The output that a file's extension names, or else the one called fallback. */
 const struct output *output_for_path(const char *path, const char *fallback);

@@ -57,7 +57,7 @@ static const char *kernel_release(const struct trace *trace)
 static void put_system(struct machine *machine)
 {
 	const struct trace *trace = machine->trace;
-	const char *release = kernel_release(trace), *host = trace_meta(trace, "host");
+	const char *release = kernel_release(trace), *host = trace_origin(trace);
 	struct buf *out = machine->out;
 
 	packet_begin(machine);
@@ -166,7 +166,7 @@ uint64_t track_of_cpu(struct machine *machine, unsigned cpu, enum track_kind kin
 	if (!(*described & 1U << kind)) {
 		*described |= 1U << kind;
 		snprintf(name, sizeof(name), "%.64s%sCPU %u %s",
-			 machine->number ? trace_meta(machine->trace, "host") : "",
+			 machine->number ? trace_origin(machine->trace) : "",
 			 machine->number ? " " : "", cpu, names[kind]);
 		describe_named(machine, uuid, 0, 0, kind == TRACK_OF_LOG ? names[kind] : name);
 	}

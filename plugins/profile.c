@@ -279,9 +279,7 @@ static int by_rank(const void *left, const void *right)
 static size_t make_rows(struct profile *profile, bool of_hits, json_t *rows)
 {
 	const struct view_request *request = profile->request;
-	size_t most = request->top		       ? request->top
-		      : request->format == FORMAT_TEXT ? ROWS_SHOWN
-						       : SIZE_MAX;
+	size_t most = row_limit(request->top, request->format, ROWS_SHOWN);
 	size_t count = 0;
 
 	vec_for_each(tally, &profile->tallies) {
@@ -308,12 +306,12 @@ static void tell_limits(const struct profile *profile, size_t shown, size_t coun
 		     "tasks");
 	if (shown < count && !profile->request->top)
 		note("%zu of %s functions; --top N shows more", shown, human_count(count).text);
-	if (profile->loss.gaps)
-		note("%s%s events were lost in %s gap%s; their calls and %s that they cut are not "
-		     "counted",
-		     profile->loss.uncounted_gaps ? "over " : "",
-		     human_count(profile->loss.lost).text, human_count(profile->loss.gaps).text,
-		     plural(profile->loss.gaps), human_count(profile->cut).text);
+
+	char *effect = mem_printf("their calls and %s that they cut are not counted",
+				  human_count(profile->cut).text);
+
+	note_loss(&profile->loss, effect);
+	free(effect);
 }
 
 static int put_result(struct profile *profile, bool of_hits, struct error *err)
@@ -332,21 +330,21 @@ static int put_result(struct profile *profile, bool of_hits, struct error *err)
 	};
 	json_t *rows = json_array();
 	size_t count = make_rows(profile, of_hits, rows);
+	json_t *document =
+		json_pack("{so so so}", "functions", rows, "cut", json_count(profile->cut),
+			  "unfinished", json_count(profile->unfinished));
 	struct buf out = { 0 };
 
+	result_set_loss(document, &profile->loss);
 	if (profile->request->format == FORMAT_JSON)
-		json_put_line(&out, json_pack("{sO so so so so}", "functions", rows, "cut",
-					      json_count(profile->cut), "unfinished",
-					      json_count(profile->unfinished), "lost",
-					      json_count(profile->loss.lost), "gaps",
-					      json_count(profile->loss.gaps)));
+		json_put_line(&out, json_incref(document));
 	else
 		table_put(&out, of_hits ? hits : times, rows, profile->request->format);
 
 	int result = result_flush(&out, err);
 
 	tell_limits(profile, json_array_size(rows), count);
-	json_decref(rows);
+	json_decref(document);
 	buf_free(&out);
 	return result;
 }

@@ -122,8 +122,8 @@ static void put_tables(struct buf *out, const struct states *states, enum task_s
 		       const struct view_request *request, json_t *notes)
 {
 	enum result_format format = request->format;
-	size_t usual = format == FORMAT_TEXT ? DEFAULT_TOP : SIZE_MAX, wanted = 0;
-	json_t *tasks = task_rows(states, order, request->top ? request->top : usual);
+	size_t wanted = 0;
+	json_t *tasks = task_rows(states, order, row_limit(request->top, format, DEFAULT_TOP));
 	json_t *cpus = cpu_rows(states);
 	json_t *result = json_pack("{sososO}", "tasks", tasks, "cpus", cpus, "notes", notes);
 

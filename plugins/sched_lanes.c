@@ -149,8 +149,7 @@ void lanes_draw(struct lanes *lanes, struct buf *out)
 	}
 	vec_for_each(each, &states->machines) {
 		const struct machine *machine = *each;
-		const char *host =
-			states->machines.len > 1 ? trace_meta(machine->trace, "host") : "";
+		const char *host = states->machines.len > 1 ? trace_origin(machine->trace) : "";
 
 		for (unsigned cpu = 0; cpu < machine->cpus.len; cpu++) {
 			if (!machine->cpus.items[cpu].seen || !states_want_cpu(states, (int)cpu))

@@ -118,9 +118,8 @@ static void put_run(struct run_list *list, const struct spell *spell,
 		[WAIT] = before->known[STATE_WAITING] ? before->ns[STATE_WAITING] : NONE,
 		[RUN] = spell->to - spell->from,
 	};
-	const char *host = list->states->source->traces.len > 1
-				   ? trace_meta(life->machine->trace, "host")
-				   : NULL;
+	const char *host =
+		list->states->source->traces.len > 1 ? trace_origin(life->machine->trace) : NULL;
 	struct bytes comm = bytes_of(life->task.comm);
 	char letter = (char)(spell->end ? life->letter : '?');
 
@@ -161,12 +160,18 @@ void run_list_finish(struct run_list *list, json_t *notes)
 	notes_put(&list->out, notes, list->format);
 	if (list->format != FORMAT_JSON)
 		return;
-	buf_puts(&list->out, "],\"lost\":");
-	buf_put_unsigned(&list->out, list->states->loss.lost);
-	buf_puts(&list->out, ",\"notes\":");
-	json_put_line(&list->out, json_incref(notes));
-	list->out.len--;
-	buf_puts(&list->out, "}\n");
+
+	json_t *rest = json_object();
+
+	result_set_loss(rest, &list->states->loss);
+	json_object_set(rest, "notes", notes);
+	buf_putc(&list->out, ']');
+
+	size_t brace = list->out.len;
+
+	json_put_line(&list->out, rest);
+	/* The runs, which went out as they came, have opened the object. */
+	list->out.data[brace] = ',';
 }
 
 void run_list_free(struct run_list *list)

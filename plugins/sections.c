@@ -6,7 +6,6 @@
 #include "plugins/section_card.h"
 
 #define USUAL_TOP 5
-#define TEXT_WIDTH 100
 /* A threshold can be set so low that every section is above it. */
 #define CARD_LIMIT 10000
 
@@ -31,25 +30,17 @@ struct sections {
 	bool was_disturbed;
 };
 
-int sections_plan(const struct section_options *options, bool has_fallback,
-		  struct capture_spec *spec, struct error *err)
+void sections_plan(const struct section_options *options, bool has_fallback,
+		   struct capture_spec *spec)
 {
 	if (kernel_has_tracer(options->tracer)) {
 		spec->tracer = options->tracer;
 		spec->sections = (struct section_spec){ options->top, options->threshold,
 							options->functions, has_fallback };
-		return 0;
-	}
-
-	const char *option = feature_option_for_tracer(options->tracer);
-
-	if (!has_fallback)
-		return fail(err, "this kernel has no %s tracer; it needs %s", options->tracer,
-			    option);
-	if (options->functions)
+	} else if (options->functions) {
 		note("--functions needs the %s tracer, which this kernel lacks (%s)",
-		     options->tracer, option);
-	return 0;
+		     options->tracer, feature_option_for_tracer(options->tracer));
+	}
 }
 
 struct sections *sections_new(const struct section_options *options)
@@ -230,15 +221,6 @@ json_t *sections_caveats(const struct sections *sections, const struct trace *tr
 	return caveats;
 }
 
-static void put_wrapped(struct buf *out, const char *text)
-{
-	for (const char *space;
-	     strlen(text) > TEXT_WIDTH && (space = memrchr(text, ' ', TEXT_WIDTH));
-	     text = space + 1)
-		buf_printf(out, "%.*s\n", (int)(space - text), text);
-	buf_printf(out, "%s\n", text);
-}
-
 void sections_put_text(const struct sections *sections, const struct trace *trace, struct buf *out)
 {
 	const json_t *seen = json_object_get(trace->meta, "sections_seen");
@@ -261,10 +243,7 @@ void sections_put_text(const struct sections *sections, const struct trace *trac
 		buf_putc(out, '\n');
 		section_card_put_text(out, json_array_get(cards, i), i + 1);
 	}
-	if (json_array_size(caveats))
-		buf_putc(out, '\n');
-	for (size_t i = 0; i < json_array_size(caveats); i++)
-		put_wrapped(out, json_string_value(json_array_get(caveats, i)));
+	notes_put(out, caveats, FORMAT_TEXT);
 	json_decref(cards);
 	json_decref(caveats);
 }

@@ -15,10 +15,10 @@ struct section_options {
 
 /*
  * Asks for the tracer, if this kernel has it. has_fallback: events measure the same thing, so a
- * tracer that is absent or in use is a note rather than a failure.
+ * tracer that is in use is a note rather than a failure.
  */
-int sections_plan(const struct section_options *options, bool has_fallback,
-		  struct capture_spec *spec, struct error *err);
+void sections_plan(const struct section_options *options, bool has_fallback,
+		   struct capture_spec *spec);
 
 struct sections *sections_new(const struct section_options *options);
 void sections_free(struct sections *sections);

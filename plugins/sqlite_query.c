@@ -146,14 +146,6 @@ static int run(const struct sql_tables *tables, enum result_format format, struc
 	}
 }
 
-static void note_loss(const struct loss *loss)
-{
-	if (loss->gaps)
-		note("the trace lacks %s%s event%s, in %s gap%s; the table gaps says where",
-		     loss->uncounted_gaps ? "more than " : "", human_count(loss->lost).text,
-		     plural(loss->lost), human_count(loss->gaps).text, plural(loss->gaps));
-}
-
 int sql_query(struct source *source, const char *query, enum result_format format,
 	      struct error *err)
 {
@@ -177,7 +169,7 @@ int sql_query(struct source *source, const char *query, enum result_format forma
 		      sql_tables_load(&tables, err) || run(&tables, format, err);
 
 	if (!failed)
-		note_loss(&tables.loss);
+		note_loss(&tables.loss, "the table gaps says where");
 	sql_tables_free(&tables);
 	sqlite3_close(tables.db);
 	return failed ? -1 : 0;

@@ -3,6 +3,6 @@
 
 #include <sqlite3.h>
 
-#include "plugins/table.h"
+#include "plugins/result.h"
 
 int sql_result_write(sqlite3_stmt *statement, enum result_format format, struct error *err);

@@ -82,7 +82,7 @@ static void bind_number(sqlite3_stmt *statement, int place, const struct field *
 		sqlite3_bind_int64(statement, place, (int64_t)value);
 		return;
 	}
-	value &= size_mask(field->size);
+	value = field_unsigned(field, event);
 
 	const char *text = map_get(&event->type->trace->strings, value);
 

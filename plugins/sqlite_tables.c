@@ -94,10 +94,7 @@ static const char *common_places(const struct sql_tables *self)
 static void bind_host(struct sql_tables *self, sqlite3_stmt *statement, int place,
 		      const struct trace *trace)
 {
-	const char *label = trace_meta(trace, "label");
-
-	sql_bind_text(statement, place, bytes_of(*label ? label : trace_meta(trace, "host")),
-		      &self->text);
+	sql_bind_text(statement, place, bytes_of(trace_origin(trace)), &self->text);
 }
 
 static void bind_instance(struct sql_tables *self, sqlite3_stmt *statement, int place,

@@ -7,13 +7,13 @@
 
 #define ADDRESS_CACHE_LIMIT 65536
 
-static bool is_tracing(const char *name)
+bool frame_is_tracing(const char *name)
 {
-	static const char *const prefixes[] = { "trace_event_",	  "do_trace_event_",
-						"__traceiter_",	  "trace_buffer_",
-						"__ftrace_trace", "ftrace_trace_",
-						"__trace_stack",  "stacktrace_trig",
-						"event_triggers_" };
+	static const char *const prefixes[] = { "trace_event_",	   "do_trace_event_",
+						"__traceiter_",	   "trace_buffer_",
+						"__ftrace_trace",  "ftrace_trace_",
+						"__trace_stack",   "stacktrace_trig",
+						"event_triggers_", "probe_wakeup" };
 
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
 		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
@@ -33,7 +33,7 @@ static uint32_t name_frames(struct stack_names *names, const struct event *stack
 		char address[24] = "[unknown]";
 
 		/* Code without frame pointers gives random numbers, which would never repeat. */
-		if (name ? !is_user && !depth && is_tracing(name) : is_user && was_unknown)
+		if (name ? !is_user && !depth && frame_is_tracing(name) : is_user && was_unknown)
 			continue;
 		was_unknown = !name;
 		if (!name && !is_user)

@@ -28,3 +28,6 @@ static inline const char *stack_frame_name(const struct stack_names *names, uint
 {
 	return (const char *)intern_get(&names->frames, frame).data;
 }
+
+/* Whether a kernel function at the top of a stack is only there to take the stack. */
+bool frame_is_tracing(const char *name);

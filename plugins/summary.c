@@ -1,6 +1,6 @@
 #include "plugins/summary.h"
 
-#include "latency/pairing.h"
+#include "latency/card.h"
 #include "lib/base/units.h"
 #include "lib/base/wrap.h"
 #include "plugins/digest.h"
@@ -192,7 +192,8 @@ static void put_text(struct buf *out, const struct digest *digest, const json_t 
 	buf_printf(out, "%s event%s", human_count(digest->events).text, plural(digest->events));
 	if (digest->source->traces.items[0]->counts_ns)
 		buf_printf(out, " in %s", human_duration(digest->duration).text);
-	buf_printf(out, ", %s lost\n", human_count(digest->states.loss.lost).text);
+	buf_printf(out, ", %s%s lost\n", digest->states.loss.uncounted_gaps ? "at least " : "",
+		   human_count(digest->states.loss.lost).text);
 	put_origins(out, digest->source);
 
 	const struct {

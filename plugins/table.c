@@ -1,11 +1,9 @@
 #include "plugins/table.h"
 
 #include <math.h>
-#include <unistd.h>
 
 #include "lib/base/digits.h"
 #include "lib/base/escape.h"
-#include "lib/base/io.h"
 #include "lib/base/units.h"
 
 static struct bytes string_of(const json_t *value)
@@ -141,24 +139,4 @@ void table_put(struct buf *out, const struct table_column *columns, const json_t
 	else
 		for (size_t i = 0; i < json_array_size(rows); i++)
 			json_put_line(out, json_incref(json_array_get(rows, i)));
-}
-
-static int write_plainly(const void *data, size_t len)
-{
-	return io_write(STDOUT_FILENO, data, len);
-}
-
-static result_writer_fn *writer = write_plainly;
-
-void result_set_writer(result_writer_fn *chosen)
-{
-	writer = chosen;
-}
-
-int result_flush(struct buf *out, struct error *err)
-{
-	int result = writer(out->data, out->len) ? fail_errno(err, "cannot write the output") : 0;
-
-	out->len = 0;
-	return result;
 }

@@ -30,18 +30,6 @@ struct table_column {
 	enum cell_kind kind;
 };
 
-/* A number of a row, or 0. */
-static inline uint64_t json_amount(const json_t *row, const char *key)
-{
-	return json_integer_value(json_object_get(row, key));
-}
-
 /* rows: an array of objects. Text and CSV show the columns; JSON lines show whole objects. */
 void table_put(struct buf *out, const struct table_column *columns, const json_t *rows,
 	       enum result_format format);
-/* Writes the text to standard output and empties it. */
-int result_flush(struct buf *out, struct error *err);
-
-/* For whoever has to share the terminal with the results. It fails as io_write does. */
-typedef int result_writer_fn(const void *data, size_t len);
-void result_set_writer(result_writer_fn *writer);

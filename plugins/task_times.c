@@ -1,10 +1,7 @@
 #include "plugins/task_times.h"
 
-#include "latency/pairing.h"
+#include "latency/card.h"
 #include "lib/base/units.h"
-#include "lib/base/wrap.h"
-
-#define MOST_COLUMNS 24
 
 const struct table_column task_columns[] = {
 	{ "pid", "PID", CELL_NUMBER },		{ "comm", "TASK", CELL_TEXT },
@@ -95,22 +92,6 @@ json_t *task_rows(const struct states *states, enum task_state order, size_t lim
 	return rows;
 }
 
-void notes_add_loss(json_t *notes, const struct loss *loss, const char *effect)
-{
-	if (loss->gaps)
-		json_array_append_new(notes, json_sprintf("%s%s events were lost in %s gap%s; %s.",
-							  loss->uncounted_gaps ? "At least " : "",
-							  human_count(loss->lost).text,
-							  human_count(loss->gaps).text,
-							  plural(loss->gaps), effect));
-}
-
-void result_set_loss(json_t *result, const struct loss *loss)
-{
-	json_object_set_new(result, "lost", json_count(loss->lost));
-	json_object_set_new(result, "gaps", json_count(loss->gaps));
-}
-
 json_t *task_times_notes(const struct states *states)
 {
 	json_t *notes = json_array();
@@ -141,33 +122,4 @@ json_t *task_times_notes(const struct states *states)
 				      json_string("The trace has no wake-ups, so a wait for a "
 						  "CPU after a sleep counts as sleep."));
 	return notes;
-}
-
-void notes_put(struct buf *out, const json_t *notes, enum result_format format)
-{
-	for (size_t i = 0; format != FORMAT_JSON && i < json_array_size(notes); i++) {
-		const char *text = json_string_value(json_array_get(notes, i));
-
-		if (format != FORMAT_TEXT) {
-			note("%s", text);
-			continue;
-		}
-		buf_puts(out, i ? "" : "\n");
-		wrap_put(out, bytes_of(text), (struct margins){ .width = PAGE_WIDTH });
-	}
-}
-
-void section_put(struct buf *out, const char *heading, const struct table_column *columns,
-		 const json_t *rows, enum result_format format)
-{
-	struct table_column with_host[MOST_COLUMNS] = { { "host", "HOST", CELL_TEXT } };
-
-	if (format == FORMAT_TEXT && !json_array_size(rows))
-		return;
-	if (format == FORMAT_TEXT && heading)
-		buf_printf(out, "\n%s\n", heading);
-	for (size_t i = 0; columns[i].key && i + 2 < MOST_COLUMNS; i++)
-		with_host[i + 1] = columns[i];
-	table_put(out, json_object_get(json_array_get(rows, 0), "host") ? with_host : columns, rows,
-		  format);
 }

@@ -20,15 +20,6 @@ json_t *task_rows(const struct states *states, enum task_state order, size_t lim
 /* Sentences on what the times cannot show, as an array. */
 json_t *task_times_notes(const struct states *states);
 
-/* Adds a sentence to the notes if events were lost, ending with what that does to the result. */
-void notes_add_loss(json_t *notes, const struct loss *loss, const char *effect);
-/* Sets lost and gaps. */
-void result_set_loss(json_t *result, const struct loss *loss);
-/* After text; with any other format but JSON, which holds them, they go to standard error. */
-void notes_put(struct buf *out, const json_t *notes, enum result_format format);
-/* A table under a heading, if it has rows. In a merge, a column of hosts comes first. */
-void section_put(struct buf *out, const char *heading, const struct table_column *columns,
-		 const json_t *rows, enum result_format format);
 /* Fails if the clock does not count time. */
 int clock_check(const struct source *source, struct error *err);
 

@@ -50,22 +50,14 @@ static void put_task(struct lines *lines, const struct event *event)
 
 static char *put_latency_flags(char *out, const struct event *event)
 {
-	enum {
-		IRQS_OFF = 1,
-		LAZY = 2,
-		RESCHED = 4,
-		HARD = 8,
-		SOFT = 16,
-		PREEMPT = 32,
-		NMI = 64,
-		BH_OFF = 128
-	};
 	unsigned flags = event->data[RECORD_FLAGS_AT], count = event->data[RECORD_PREEMPT_AT];
 
 	out += sprintf(out, "%3u", event->cpu);
-	*out++ = ".dbD"[!!(flags & IRQS_OFF) + 2 * !!(flags & BH_OFF)];
-	*out++ = ".lnbpLNB"[!!(flags & LAZY) + 2 * !!(flags & RESCHED) + 4 * !!(flags & PREEMPT)];
-	*out++ = ".hsHzZzZ"[!!(flags & HARD) + 2 * !!(flags & SOFT) + 4 * !!(flags & NMI)];
+	*out++ = ".dbD"[!!(flags & RECORD_IRQS_OFF) + 2 * !!(flags & RECORD_BH_OFF)];
+	*out++ = ".lnbpLNB"[!!(flags & RECORD_RESCHED_LAZY) + 2 * !!(flags & RECORD_RESCHED) +
+			    4 * !!(flags & RECORD_PREEMPT_RESCHED)];
+	*out++ = ".hsHzZzZ"[!!(flags & RECORD_HARD_IRQ) + 2 * !!(flags & RECORD_SOFT_IRQ) +
+			    4 * !!(flags & RECORD_NMI)];
 	*out++ = ".123456789abcdef"[count & 15];
 	*out++ = ".123456789abcdef"[count >> 4];
 	return out;
@@ -286,7 +278,7 @@ int text_write(struct source *source, const struct output_options *options,
 	name_origins(&text, source);
 
 	struct lines_format format = { bytes_of(heading), put_batch, &text, !options->raw_fields };
-	int result = lines_write_format(source, options, &format, err);
+	int result = lines_write(source, options, &format, err);
 
 	vec_for_each(origin, &text.origins)
 		buf_free(&origin->prefix);

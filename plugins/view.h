@@ -3,7 +3,7 @@
 
 #include "lib/capture/spec.h"
 #include "lib/trace/source.h"
-#include "plugins/table.h"
+#include "plugins/result.h"
 
 /* What the options that all views share have asked for. */
 struct view_request {

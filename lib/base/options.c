@@ -44,6 +44,20 @@ int option_list(void *target, const char *text, struct error *err)
 	return list->len > before ? 0 : fail_usage(err, "the list is empty");
 }
 
+int option_filter(void *target, const char *text, struct error *err)
+{
+	char **filter = target, *earlier = *filter;
+
+	if (!text[strspn(text, " \t\r\n")])
+		return fail_usage(err, "the value is empty");
+	*filter = earlier ? mem_printf("(%s) && (%s)", earlier, text) : mem_strdup(text);
+	/* The kernel reads triggers, and writes its error log, by lines. */
+	for (char *c = *filter; (c = strpbrk(c, "\r\n"));)
+		*c = ' ';
+	free(earlier);
+	return 0;
+}
+
 int option_count(void *target, const char *text, struct error *err)
 {
 	int64_t count;

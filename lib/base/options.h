@@ -36,6 +36,8 @@ int option_duration(void *target, const char *text, struct error *err); /* the s
 int option_size(void *target, const char *text, struct error *err);	/* uint64_t bytes */
 int option_cpu_list(void *target, const char *text, struct error *err); /* struct cpus */
 int option_pids(void *target, const char *text, struct error *err);	/* struct pids */
+/* A char * that the caller frees. An earlier filter there is joined to this one with &&. */
+int option_filter(void *target, const char *text, struct error *err);
 
 struct pids {
 	int *items;

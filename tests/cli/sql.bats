@@ -31,7 +31,7 @@ ask() {
 @test "gaps are a table, and every query tells of them" {
 	equal "$(ask export-gaps 'SELECT count(*), sum(lost), min(until >= ts) FROM gaps')" 3,960,1
 	equal "$(ask export-gaps 'SELECT count(*) FROM print')" 1040
-	contains "$(cat notes)" 'lacks 960 events, in 3 gaps'
+	contains "$(cat notes)" '960 events were lost in 3 gaps'
 }
 
 @test "a field does not displace a common column of the same name" {
