@@ -5,7 +5,6 @@
 
 /* A reader of a pipe holds what comes between two marks, so marks cannot be too far apart. */
 #define MARK_EVERY (1 << 20)
-#define DAMAGE_TRACK 1
 
 struct conversion {
 	struct source *source;
@@ -83,34 +82,28 @@ static int take(void *context, const struct batch *batch, struct error *err)
 	self->since_mark += batch->len;
 	if (self->since_mark < MARK_EVERY)
 		return 0;
-	/* record_damage may yet put gaps there. */
-	return mark(self, MAX(MIN(self->last_ts - 1, self->source->missing_from), self->last_mark),
-		    err);
+	return mark(self, MAX(self->last_ts - 1, self->last_mark), err);
 }
 
-/*
- * A cut has no gap of its own, and the new file must not pass for all that was recorded. The gaps
- * may begin before a CPU's last events, so they have a track of their own.
- */
-static int record_damage(struct conversion *self, struct error *err)
+/* Damage to formats or names has no gap, and the new file must not pass for all that was there. */
+static void record_damage(struct conversion *self)
+{
+	uint64_t end = MAX(self->last_ts, self->last_mark);
+	uint8_t record[GAP_RECORD_SIZE];
+
+	gap_to_record(&(struct gap){ GAP_UNCOUNTED, end, false, true }, record);
+	lane_add(map_obtain(&self->lanes, 0, sizeof(struct lane)), end, record, sizeof(record));
+}
+
+static int finish(struct conversion *self, struct error *err)
 {
 	const struct source *source = self->source;
-	uint64_t end = MAX(self->last_ts, self->last_mark);
-	uint64_t from = CLAMP(source->missing_from, self->last_mark, end);
-	uint8_t record[GAP_RECORD_SIZE];
-	int result = 0;
 
-	if (!source->damage_count || (self->shows_damage && source->missing_from == UINT64_MAX))
-		return 0;
-	gap_to_record(&(struct gap){ GAP_UNCOUNTED, end, false, true }, record);
-	for (unsigned cpu = 0; cpu < MAX(self->trace->cpu_count, 1) && !result; cpu++) {
-		struct lane lane = { .id = { cpu, DAMAGE_TRACK } };
-
-		lane_add(&lane, from, record, sizeof(record));
-		result = ktr_writer_flush(self->writer, self->encoder, &lane, err);
-		lane_free(&lane);
-	}
-	return result;
+	if (source->damage_count && !self->shows_damage)
+		record_damage(self);
+	if (mark(self, MAX(self->last_ts, MIN(source->settled, source->hints.to)), err))
+		return -1;
+	return ktr_writer_finish(self->writer, source->streaming ? self->trace->meta : NULL, err);
 }
 
 static void free_lane(void *lane)
@@ -134,11 +127,8 @@ static int write_ktr(struct source *source, const struct output_options *options
 	self.writer = ktr_writer_open(self.trace, options->fd, -1, &calls, err);
 	self.encoder = encoder_new(trace_swaps(self.trace));
 
-	bool failed =
-		!self.writer || mark(&self, MAX(source->start, source->hints.from), err) ||
-		source_each(source, take, &self, err) || record_damage(&self, err) ||
-		mark(&self, MAX(self.last_ts, MIN(source->settled, source->hints.to)), err) ||
-		ktr_writer_finish(self.writer, source->streaming ? self.trace->meta : NULL, err);
+	bool failed = !self.writer || mark(&self, MAX(source->start, source->hints.from), err) ||
+		      source_each(source, take, &self, err) || finish(&self, err);
 
 	ktr_writer_free(self.writer);
 	encoder_free(self.encoder);

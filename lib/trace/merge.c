@@ -61,10 +61,27 @@ static void shift_tables(struct source *source, int64_t shift, int64_t wall_shif
 	}
 }
 
+static uint64_t latest_end(const struct merge *self)
+{
+	uint64_t end = 0;
+
+	vec_for_each(input, &self->inputs) {
+		const struct merge_input *given = &input->given;
+
+		if (given->follows)
+			continue;
+		if (!given->source->end)
+			return 0;
+		end = MAX(end, time_shifted(given->source->end, given->shift));
+	}
+	return end;
+}
+
 static void gather_state(struct merge *self)
 {
 	unsigned damage_count = 0;
 
+	self->source.end = latest_end(self);
 	self->source.bytes = 0;
 	vec_for_each(input, &self->inputs) {
 		self->source.bytes += input->given.source->bytes;
@@ -78,8 +95,6 @@ static void gather_state(struct merge *self)
 		const char *name = input->given.name;
 		struct strings places = { 0 };
 
-		if (input->given.source->missing_from != UINT64_MAX)
-			self->source.missing_from = 0;
 		strings_split(&places, input->given.source->damage.text, "\n");
 		vec_for_each(place, &places)
 			source_damage(&self->source, "%s%s%s", name ? name : "", name ? ": " : "",
@@ -270,10 +285,6 @@ static void add_input(struct merge *self, const struct merge_input *given)
 		return;
 	if (inner->start && (!merged->start || start < merged->start))
 		merged->start = start;
-	if (inner->end && (merged->end || !self->leading))
-		merged->end = MAX(merged->end, time_shifted(inner->end, given->shift));
-	else
-		merged->end = 0;
 	self->leading++;
 }
 

@@ -32,7 +32,7 @@ struct selected {
 	struct source *inner;
 	const struct selection *selection;
 	uint64_t from, to;
-	bool narrows_cpus, has_includes;
+	bool narrows_cpus, has_includes, knows_end;
 	VEC(struct binding) bindings;
 	struct map histories; /* by trace */
 };
@@ -272,6 +272,20 @@ static int check_rules(struct selected *self, struct error *err)
 	return 0;
 }
 
+/* The end of a trace.dat or of a pipe is known only when it has been read. */
+static void compare_with_end(struct selected *self)
+{
+	const struct source *source = self->inner;
+
+	if (self->knows_end || !source->end)
+		return;
+	self->knows_end = true;
+	if (self->from > source->end)
+		note("that time is after the trace, which ends at %s (trace time %s)",
+		     moment_text(moment_wall_clock(source), (int64_t)source->end).text,
+		     human_seconds(source->end).text);
+}
+
 static int read_selected(struct source *source, struct batch *batch, struct error *err)
 {
 	struct selected *self = container_of(source, struct selected, source);
@@ -282,6 +296,7 @@ static int read_selected(struct source *source, struct batch *batch, struct erro
 		if (passes(self, event))
 			batch->events[kept++] = *event;
 	batch->len = kept;
+	compare_with_end(self);
 	if (!more && source->streaming)
 		return check_rules(self, err);
 	return more;
@@ -357,10 +372,7 @@ static int find_range(struct selected *self, struct error *err)
 		note("that time is before the trace, which begins at %s (trace time %s)",
 		     moment_text(clock, (int64_t)source->start).text,
 		     human_seconds(source->start).text);
-	else if (source->end && self->from > source->end)
-		note("that time is after the trace, which ends at %s (trace time %s)",
-		     moment_text(clock, (int64_t)source->end).text,
-		     human_seconds(source->end).text);
+	compare_with_end(self);
 	return 0;
 }
 

@@ -17,7 +17,6 @@
 void source_init(struct source *source)
 {
 	source->hints.to = UINT64_MAX;
-	source->missing_from = UINT64_MAX;
 }
 
 static int check_budget(const struct source *source, const char *subject, struct error *err)
@@ -127,11 +126,11 @@ int source_read_through(struct source *outer, struct source *inner, struct batch
 	int more = inner->read(inner, batch, err);
 
 	outer->settled = inner->settled;
+	outer->end = inner->end;
 	outer->bytes = inner->bytes;
 	if (outer->damage_count != inner->damage_count) {
 		outer->damage_count = inner->damage_count;
 		outer->damage = inner->damage;
-		outer->missing_from = inner->missing_from;
 	}
 	return more;
 }

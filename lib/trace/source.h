@@ -17,7 +17,8 @@ struct source_hints {
 struct source {
 	/*
 	 * Adds events to an empty batch. Returns 1 if there may be more (the batch can be empty),
-	 * 0 at the end (it is empty), or -1. Damage is no failure: see source_damage.
+	 * 0 at the end (it is empty), or -1. Damage is no failure: see source_damage. Wherever
+	 * it may have cost events there is a gap, which comes before the events of that time.
 	 */
 	int (*read)(struct source *source, struct batch *batch, struct error *err);
 	void (*close)(struct source *source);
@@ -29,14 +30,12 @@ struct source {
 	uint64_t settled;
 	/* When the recording began; for a file without that, its first event. 0 if unknown. */
 	uint64_t start;
-	uint64_t end;	/* no event is later; 0 if that is not known before reading */
+	uint64_t end;	/* no event is later; 0 while that is not known */
 	uint64_t bytes; /* the size of the file, or what has been read of a stream */
 	struct source_hints hints;
 
 	unsigned damage_count;
 	struct error damage; /* the first few places */
-	/* From this time on, events may be missing that no gap tells of. UINT64_MAX if none are. */
-	uint64_t missing_from;
 };
 
 struct source_options {

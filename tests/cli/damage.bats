@@ -9,6 +9,24 @@ load ../helpers
 	contains "$output" 'flip: flagged, with the time of all that is missing'
 }
 
+# Each wake-up of a trace, as its task, start and length.
+wakeups() {
+	{ ktrace latency wakeup --top 1000 --json -i "$1" || true; } | jq -r '.worst[] | "\(.pid) \(.ts) \(.ns)"' | sort
+}
+
+@test "no view pairs across the chunks that a cut has taken, in a file or a pipe" {
+	ktrace convert "$FIXTURES/sched-mutex.ktr" -o whole.ktr
+	wakeups whole.ktr >true
+	equal "$(wc -l <true)" 44
+	for percent in 60 70 80 90 95; do
+		head -c $(($(stat -c %s whole.ktr) * percent / 100)) whole.ktr >cut.ktr
+		equal "$(wakeups cut.ktr | comm -23 - true)" ''
+		equal "$(wakeups - < <(cat cut.ktr))" "$(wakeups cut.ktr)"
+		run -1 --separate-stderr ktrace sched --json -i cut.ktr
+		between "$(jq .gaps <<<"$output")" 1 2
+	done
+}
+
 @test "a damaged head costs no event" {
 	for at in 0 6 8 9 15; do
 		cat "$FIXTURES/report-basic.ktr" >in.ktr

@@ -35,8 +35,8 @@ report() {
 }
 
 need_samples() {
-	SAMPLES=("$CHECKOUT"/../shared/samples/*.dat)
-	[ -f "${SAMPLES[0]}" ] || skip "there are no trace.dat files in ../shared/samples"
+	[ -n "${KTRACE_SAMPLES:-}" ] || skip "KTRACE_SAMPLES names no folder of trace.dat files"
+	SAMPLES=("$KTRACE_SAMPLES"/*.dat)
 }
 
 # overwrite FILE OFFSET BYTES, with BYTES as printf's %b takes them
@@ -228,6 +228,45 @@ overwrite() {
 		done
 		equal "$before" 3000
 	done
+}
+
+@test "each CPU that a cut has taken events from has a gap, from its last event to the trace's" {
+	for kind in '' v7 'v7 zstd' instance 'v7 instance' 'v7 zlib instance'; do
+		make_dat "$kind" whole.dat
+		size=$(stat -c %s whole.dat)
+		# The edge of a page, too: no broken record gives that cut away.
+		for cut in $(seq 5000 $((size / 6)) $((size - 1))) 8192; do
+			echo "kind: $kind, cut: $cut"
+			head -c "$cut" whole.dat >cut.dat
+			run -1 ktrace convert cut.dat -o cut.ktr
+			ktrace report --json cut.ktr >got
+			ktrace report --json cut.dat | diff got - || [ "${PIPESTATUS[*]}" = '1 0' ]
+			jq -es --argjson lanes "$([[ $kind == *instance ]] && echo 4 || echo 2)" '
+				def ticks: map(select(.event != "gap"));
+				(ticks | .[-1].ts // 0) as $last | group_by([.instance, .cpu]) |
+				length == $lanes and all((ticks | length) == 1500 or
+					(.[-1] | .event == "gap" and .until == $last) and
+					.[-1].ts <= (ticks | .[-1].ts // 5000000000))' got
+		done
+	done
+}
+
+@test "the events that a full buffer dropped are a gap from their CPU's last event to the trace's" {
+	make_dat dropped in.dat
+	run -0 ktrace report --json in.dat
+	equal "$(jq -c 'select(.event == "gap") | [.cpu, .lost, .exact, .ts, .until]' <<<"$output")" \
+		'[0,7,false,6002998000,6002999000]'
+}
+
+@test "a time after the last event is said to be after the trace" {
+	make_dat '' in.dat
+	run -0 --separate-stderr ktrace report --from 6.003 in.dat
+	contains "$stderr" 'after the trace, which ends at 6.002999'
+	run -0 --separate-stderr ktrace report --from 5.5 --to 5.6 in.dat
+	equal "$stderr" ''
+	ktrace convert in.dat -o in.ktr
+	run -0 --separate-stderr ktrace report --from 6.003 - < <(cat in.ktr)
+	contains "$stderr" 'after the trace, which ends at 6.002999'
 }
 
 @test "a damaged page is a gap, and the pages after it are read" {

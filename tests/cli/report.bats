@@ -72,7 +72,8 @@ count() {
 @test "a cut file prints what is sound and exits 1; a damaged one names the time" {
 	head -c -40 "$GAPS" >cut.ktr
 	run -1 --separate-stderr ktrace report cut.ktr
-	equal "$output" "$(ktrace report "$GAPS")"
+	equal "$(head -n -2 <<<"$output")" "$(ktrace report "$GAPS")"
+	equal "$(tail -n 2 <<<"$output" | grep -c '^CPU:[01] .*the file is damaged here')" 2
 	# shellcheck disable=SC2154 # set by run
 	contains "$stderr" "cut short"
 	cp "$GAPS" flipped.ktr

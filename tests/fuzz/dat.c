@@ -18,6 +18,10 @@ void child_send(struct child_output *output)
 	output->at = block;
 }
 
+void child_renew_time(void)
+{
+}
+
 int child_start(struct child *child, void (*run)(void *context, struct child_output *output),
 		void *context, struct error *err)
 {

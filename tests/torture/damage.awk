@@ -16,6 +16,17 @@ function add_range(list, cpu, from, until,  n) {
 	range_cpu[list, n] = cpu; range_from[list, n] = from; range_until[list, n] = until
 }
 
+# A gap cannot know of time after all that is left of the file.
+function add_gap(list) {
+	add_range(list, cpus_known ? number($0, "cpu") : -1, number($0, "ts"), number($0, "until"))
+	if (/"lost":null/)
+		add_range(list "'s end", cpus_known ? number($0, "cpu") : -1, number($0, "until"), -1)
+}
+
+function has_gap(list, cpu, ts) {
+	return is_covered(list, cpu, ts) || (ts > last_ts && is_covered(list "'s end", cpu, ts))
+}
+
 # A CPU or an end of -1 stands for any.
 function is_covered(list, cpu, ts,  n) {
 	for (n = 1; n <= ranges[list]; n++)
@@ -45,14 +56,18 @@ part == "message" && /no events|is empty/ { add_range("message", -1, 0, -1) }
 
 part == "report" {
 	lines[++line_count] = $0
-	if (!is_gap($0))
+	if (number($0, "ts") < last_ts)
+		wrong("the report is out of order")
+	last_ts = number($0, "ts")
+	if (is_gap($0))
+		add_gap("report")
+	else
 		events[++event_count] = identity($0)
 }
 
 part == "mended" && is_gap($0) {
 	mended_gaps[$0] = 1
-	add_range("mended", cpus_known ? number($0, "cpu") : -1, number($0, "ts"),
-		  /"lost":null/ ? -1 : number($0, "until"))
+	add_gap("mended")
 }
 part == "mended" && !is_gap($0) && identity($0) != events[++mended_count] {
 	wrong("convert kept other events than report")
@@ -69,7 +84,9 @@ part == "original" {
 		missing++
 		if (!is_covered("message", number($0, "cpu"), number($0, "ts")))
 			wrong("the message does not cover the time of a missing event")
-		if (!in_head() && !is_covered("mended", number($0, "cpu"), number($0, "ts")))
+		if (!in_head() && !has_gap("report", number($0, "cpu"), number($0, "ts")))
+			wrong("the report has no gap for a missing event")
+		if (!in_head() && !has_gap("mended", number($0, "cpu"), number($0, "ts")))
 			wrong("the converted file has no gap for a missing event")
 	}
 }

@@ -7,8 +7,8 @@
  * CPU 0, and an unknown number before that of CPU 2), odd-options, date, latency, long (a
  * thousand times the events), huge (125 million), tiny (80 events, in pages of 1 KB), 16k, guest
  * (times are doubled as cycles, after 1 ms is added for the host), half-guest (CPU 1 lacks that
- * correction), last-boot, backwards (the later options are linked first) and labels (kallsyms has
- * aliases and labels).
+ * correction), last-boot, backwards (the later options are linked first), labels (kallsyms has
+ * aliases and labels) and dropped (7 events of CPU 0 found its buffer full).
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -289,6 +289,15 @@ static void guest_options(struct blob *out)
 	number(out, 8, 0);
 }
 
+static void statistics(struct blob *out)
+{
+	option(out, 2,
+	       has("dropped") ? "CPU: 0\nentries: 0\ndropped events: 7\nread events: 1500\n"
+			      : "CPU: 0\nentries: 0\nread events: 1500\n");
+	option(out, 2, "CPU: 1\nentries: 0\nread events: 0\n");
+	option(out, 2, "CPU: 2\nentries: 0\nread events: 1500\n");
+}
+
 static void describe(struct blob *out)
 {
 	if (has("guest") || has("half-guest"))
@@ -296,9 +305,11 @@ static void describe(struct blob *out)
 	if (has("last-boot"))
 		option(out, 24, "boot:ffffffff9a000000\t[kernel]\n");
 	option(out, 5, "Linux board 6.1.0 testing");
-	option(out, 2, "CPU: 0\nentries: 0\nread events: 1500\n");
-	option(out, 2, "CPU: 1\nentries: 0\nread events: 0\n");
-	option(out, 2, "CPU: 2\nentries: 0\nread events: 1500\n");
+	statistics(out);
+	if (has("instance")) {
+		option(out, 2, "\nBuffer: later\n\n");
+		statistics(out);
+	}
 	if (has("date"))
 		option(out, 1, "0x5af3107a4000");
 	for (unsigned id = 1; has("odd-options") && id < 30; id++)

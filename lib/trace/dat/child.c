@@ -19,12 +19,17 @@
 /* Processor time, so that neither a slow disk nor a pager counts. A block takes a millisecond. */
 #define SECONDS_PER_BLOCK 10
 
+void child_renew_time(void)
+{
+	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = SECONDS_PER_BLOCK },
+		  NULL);
+}
+
 static void begin_block(struct child_output *output)
 {
 	output->at = output->blocks + output->sent % BLOCK_COUNT * CHILD_BLOCK_SIZE;
 	output->end = output->at + CHILD_BLOCK_SIZE;
-	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = SECONDS_PER_BLOCK },
-		  NULL);
+	child_renew_time();
 }
 
 void child_send(struct child_output *output)

@@ -36,6 +36,8 @@ void child_stop(struct child *child);
 
 /* Hands over the block so far and starts another. The child dies if it is too long about one. */
 void child_send(struct child_output *output);
+/* A child that sends nothing for long is taken to hang, unless it calls this as it gets on. */
+void child_renew_time(void);
 
 /* size is a multiple of 8, and no more than a block. */
 static inline void *child_alloc(struct child_output *output, size_t size)

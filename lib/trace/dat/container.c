@@ -10,7 +10,7 @@
 
 #define SECTION_LIMIT (64 << 20)
 #define OPTION_COST 256
-#define BUFFER_LIMIT 256
+#define STATS_PER_BYTE 16 /* looking through so many is about as much work */
 #define FILE_SIZE_LIMIT (1ULL << 48)
 #define LABEL_SIZE 10
 
@@ -120,11 +120,39 @@ void dat_add_extent(struct dat_file *file, struct dat_buffer *buffer, struct dat
 	if (!dat_spend_on_options(file, OPTION_COST))
 		return;
 	if (extent.offset > file->whole.len || extent.size > file->whole.len - extent.offset)
-		source_damage(file->source, "the file is cut at byte %zu, %s the events of CPU %u",
-			      file->whole.len,
-			      extent.offset < file->whole.len ? "within" : "before", extent.cpu);
+		source_damage(
+			file->source, "the file is cut at byte %zu, %s the events of CPU %u%s",
+			file->whole.len, extent.offset < file->whole.len ? "within" : "before",
+			extent.cpu, *buffer->name ? " in an instance" : "");
 	file->cpu_count = MAX(file->cpu_count, extent.cpu + 1);
 	vec_push(&buffer->extents, extent);
+}
+
+/* Whether the kernel's counters say that a CPU had events. Without them, the guess stands. */
+static bool had_events(const struct dat_file *file, const char *buffer, unsigned cpu, bool guess)
+{
+	vec_for_each(stats, &file->stats)
+		if (stats->cpu == cpu && !strcmp(stats->buffer, buffer))
+			return stats->events;
+	return guess;
+}
+
+void dat_add_missing_cpus(struct dat_file *file, struct dat_buffer *buffer, bool is_cut)
+{
+	struct cpus found = { 0 };
+	unsigned past_found = 0;
+
+	vec_for_each(extent, &buffer->extents) {
+		cpus_add(&found, extent->cpu);
+		past_found = MAX(past_found, extent->cpu + 1);
+	}
+	for (unsigned cpu = 0; cpu < MIN(file->cpu_count, CPU_LIMIT) && !buffer->is_text &&
+			       dat_spend_on_options(file, file->stats.len / STATS_PER_BYTE);
+	     cpu++)
+		if (!cpus_has(&found, cpu) &&
+		    had_events(file, buffer->name, cpu, is_cut && cpu >= past_found))
+			dat_add_extent(file, buffer,
+				       (struct dat_extent){ cpu, file->whole.len, 1 });
 }
 
 static bool is_page_size(uint64_t size)
@@ -175,8 +203,14 @@ static void read_v6_instance(struct dat_file *file, struct bytes option, unsigne
 	/* Another tool's option of the same number. */
 	if (in.bad || wire_left(&in) || !*name || offset > FILE_SIZE_LIMIT)
 		return;
-	if (file->buffers.len >= BUFFER_LIMIT || !read_v6_buffer(file, &buffer, name, cpus))
-		source_damage(file->source, "the events of an instance are cut off or damaged");
+
+	bool has_room = file->buffers.len < DAT_BUFFER_LIMIT;
+
+	if (has_room && read_v6_buffer(file, &buffer, name, cpus))
+		return;
+	source_damage(file->source, "the events of an instance are cut off or damaged");
+	if (has_room)
+		dat_add_missing_cpus(file, &file->buffers.items[file->buffers.len - 1], true);
 }
 
 static void skip_v6_section(const struct dat_file *file, struct wire *in, enum dat_id id)
@@ -211,7 +245,7 @@ static int read_v6(struct dat_file *file, struct wire *in, struct error *err)
 
 			if (!dat_spend_on_options(file, OPTION_COST + data.len))
 				in->bad = true;
-			else if (id == DAT_BUFFER && instances.len < BUFFER_LIMIT)
+			else if (id == DAT_BUFFER && instances.len < DAT_BUFFER_LIMIT)
 				vec_push(&instances, data);
 			else
 				dat_take_option(file, id, data);
@@ -235,7 +269,7 @@ static bool read_v7_buffer(struct dat_file *file, unsigned id, struct wire in)
 	struct dat_section section;
 	struct cpus seen = { 0 };
 
-	if (in.bad || !is_page_size(page_size) || file->buffers.len >= BUFFER_LIMIT ||
+	if (in.bad || !is_page_size(page_size) || file->buffers.len >= DAT_BUFFER_LIMIT ||
 	    dat_section(file, &data, &section) != id)
 		return false;
 

@@ -9,6 +9,7 @@
 #define DAT_SECTION_COMPRESSED 1
 #define DAT_LEAST_PAGE 1024
 #define DAT_LARGEST_PAGE (1 << 20)
+#define DAT_BUFFER_LIMIT 256
 #define DAT_OPTIONS_LIMIT (32 << 20)
 /* kallsyms has no sizes, so ktrace ends a symbol by putting this one after it. */
 #define DAT_END_SYMBOL "(unnamed)"
@@ -133,6 +134,11 @@ void dat_walk_formats(const struct dat_file *file, struct wire *in, enum dat_id 
 
 struct dat_buffer *dat_add_buffer(struct dat_file *file, const char *name);
 void dat_add_extent(struct dat_file *file, struct dat_buffer *buffer, struct dat_extent extent);
+/*
+ * For a buffer whose list of CPUs is lost: each CPU that had events and was not found gets an
+ * extent past the end of the file, which reads as a gap. is_cut: so is the end of its data.
+ */
+void dat_add_missing_cpus(struct dat_file *file, struct dat_buffer *buffer, bool is_cut);
 
 /* options.c: false once the options have taken more bytes, or as much work, than they may. */
 bool dat_spend_on_options(struct dat_file *file, size_t bytes);

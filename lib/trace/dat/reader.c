@@ -31,6 +31,8 @@ struct dat_reader {
 	struct child child;
 	struct wire block;
 	bool ended;
+	bool is_exhausted;    /* it ended for lack of events, not by the hints */
+	unsigned broken_cpus; /* how many are still to get the gap for a child that failed */
 	VEC(struct known_type) types; /* by id */
 	const struct task *recent[RECENT_TASKS];
 };
@@ -125,6 +127,7 @@ static inline const struct dat_item *peek(struct dat_reader *reader)
 		   item->cpu < CPU_LIMIT))
 		return item;
 	source_damage(&reader->source, "libtracecmd crashed or hung on the events that follow");
+	reader->broken_cpus = reader->tables.trace->cpu_count;
 	reader->ended = true;
 	return NULL;
 }
@@ -138,7 +141,7 @@ static void take_other(struct dat_reader *reader, struct batch *batch, const str
 	} else if (item->kind == DAT_ITEM_DAMAGE) {
 		source_damage(&reader->source, "%.*s", item->size, (const char *)(item + 1));
 	} else {
-		reader->ended = true;
+		reader->ended = reader->is_exhausted = true;
 	}
 }
 
@@ -159,6 +162,11 @@ static int read_batch(struct source *source, struct batch *batch, struct error *
 	}
 	if (batch->len)
 		source->settled = MAX(source->settled, batch->events[batch->len - 1].ts);
+	while (reader->broken_cpus && !batch_full(batch))
+		batch_add_gap(batch, reader->tables.trace, --reader->broken_cpus, source->settled,
+			      &(struct gap){ GAP_UNCOUNTED, source->settled, false, true });
+	if (reader->is_exhausted)
+		source->end = source->settled;
 	return batch->len > 0;
 }
 

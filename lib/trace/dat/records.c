@@ -23,6 +23,7 @@
 #define ALL_CHUNKS_PER_BYTE 32
 /* A CPU's clock can step back a little, but not by a second. */
 #define STEP_BACK_LIMIT 1000000000
+#define RECORDS_PER_RENEWAL 4096
 
 struct dat_lane {
 	/* What the lane gives next: the gap if there is one, and then the record. */
@@ -57,7 +58,8 @@ struct lane_heap {
 	struct dat_lane **items;
 	size_t len;
 	size_t cap;
-	uint64_t barren; /* see extent_reader */
+	uint64_t barren;     /* see extent_reader */
+	struct copy *copies; /* one for each buffer */
 };
 
 static inline void send_item(struct child_output *output, struct dat_item item, const void *data)
@@ -189,7 +191,7 @@ static inline void advance(struct dat_lane *lane)
 		lane->ts = lane->record_ts;
 }
 
-static void send_gap(struct dat_lane *lane, struct child_output *output)
+static void send_gap(struct dat_lane *lane, uint64_t until, struct child_output *output)
 {
 	const struct dat_extent *extent = lane->reader.extent;
 	bool is_known_cut =
@@ -204,7 +206,7 @@ static void send_gap(struct dat_lane *lane, struct child_output *output)
 	}
 	if (lane->gap.damage)
 		lane->damaged_at = 0;
-	lane->gap.until = lane->has_record ? MAX(lane->record_ts, lane->ts) : lane->ts;
+	lane->gap.until = MAX(until, lane->ts);
 	gap_to_record(&lane->gap, record);
 	send_item(output, (struct dat_item){ lane->ts, lane->cpu, sizeof(record), DAT_ITEM_GAP },
 		  record);
@@ -303,6 +305,46 @@ static bool add_lanes(struct lane_heap *lanes, struct copy *copy, const struct d
 	return true;
 }
 
+/* False if some buffer is left out. */
+static bool open_lanes(struct lane_heap *lanes, const struct dat_file *file)
+{
+	bool opened = true;
+
+	lanes->copies = mem_zalloc(file->buffers.len, sizeof(*lanes->copies));
+	for (size_t i = 0; i < file->buffers.len; i++)
+		opened &= add_lanes(lanes, &lanes->copies[i], file, i);
+	return opened;
+}
+
+static void close_lanes(struct lane_heap *lanes, const struct dat_file *file)
+{
+	for (size_t i = 0; i < file->buffers.len; i++)
+		close_copy(&lanes->copies[i]);
+	free(lanes->copies);
+	vec_free(lanes);
+}
+
+/* The time of the last event of any CPU. The file does not say, so this reads all of it. */
+static uint64_t find_end(const struct dat_file *file)
+{
+	struct lane_heap lanes = { 0 };
+	uint64_t end = 0, count = 0;
+
+	open_lanes(&lanes, file);
+	vec_for_each(each, &lanes) {
+		struct dat_lane *lane = *each;
+
+		for (advance(lane); lane->has_record; advance(lane)) {
+			end = MAX(end, lane->record_ts);
+			if (++count % RECORDS_PER_RENEWAL == 0)
+				child_renew_time();
+		}
+		free_lane(lane);
+	}
+	close_lanes(&lanes, file);
+	return end;
+}
+
 static inline bool is_earlier(const struct dat_lane *a, const struct dat_lane *b)
 {
 	return a->ts < b->ts || (a->ts == b->ts && a->cpu < b->cpu);
@@ -341,18 +383,23 @@ static void start_lanes(struct lane_heap *heap)
 void dat_send_records(void *context, struct child_output *output)
 {
 	const struct dat_file *file = context;
-	struct copy *copies = mem_zalloc(file->buffers.len, sizeof(*copies));
 	struct lane_heap heap = { 0 };
+	bool knows_end = false;
+	uint64_t end = 0;
 
-	for (size_t i = 0; i < file->buffers.len; i++)
-		if (!add_lanes(&heap, &copies[i], file, i))
-			send_text(output, DAT_ITEM_DAMAGE, "libtracecmd could not open a buffer");
+	if (!open_lanes(&heap, file))
+		send_text(output, DAT_ITEM_DAMAGE, "libtracecmd could not open a buffer");
 	start_lanes(&heap);
 	while (heap.len) {
 		struct dat_lane *lane = heap.items[0];
 
 		if (unlikely(lane->has_gap)) {
-			send_gap(lane, output);
+			/* Nothing shows that a CPU recorded again after a gap with no event behind
+			 * it. */
+			if (!lane->has_record && !knows_end)
+				end = find_end(file);
+			knows_end |= !lane->has_record;
+			send_gap(lane, lane->has_record ? lane->record_ts : end, output);
 		} else if (likely(lane->has_record)) {
 			send_item(output,
 				  (struct dat_item){ lane->ts, lane->cpu, lane->record.len,
@@ -366,8 +413,5 @@ void dat_send_records(void *context, struct child_output *output)
 		sink(&heap, 0);
 	}
 	send_text(output, DAT_ITEM_END, "");
-	for (size_t i = 0; i < file->buffers.len; i++)
-		close_copy(&copies[i]);
-	free(copies);
-	vec_free(&heap);
+	close_lanes(&heap, file);
 }

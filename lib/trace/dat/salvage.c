@@ -46,7 +46,8 @@ static unsigned next_busy_cpu(const struct dat_file *file, const char *buffer, u
 	return cpu;
 }
 
-static void salvage_buffer(struct dat_file *file, const char *name, struct dat_section section)
+static void salvage_buffer(struct dat_file *file, const char *name, struct dat_section section,
+			   bool is_cut)
 {
 	struct dat_buffer *buffer = dat_add_buffer(file, name);
 	struct wire in = wire_over(section.stored);
@@ -61,14 +62,20 @@ static void salvage_buffer(struct dat_file *file, const char *name, struct dat_s
 		else
 			skip_pages(file, &in);
 		cpu = next_busy_cpu(file, name, cpu);
+
+		/* Chunks have a count, but nothing tells whether more pages followed a cut. */
+		bool may_go_on = is_cut && !wire_left(&in) && (in.bad || !section.is_compressed);
+
 		dat_add_extent(file, buffer,
-			       (struct dat_extent){ cpu, start, offset_of(file, &in) - start });
+			       (struct dat_extent){ cpu, start,
+						    offset_of(file, &in) - start + may_go_on });
 		align(file, &in);
 	}
 	if (buffer->extents.len)
 		source_damage(
 			file->source,
 			"CPU numbers went with it, and are inferred from the order of the data");
+	dat_add_missing_cpus(file, buffer, is_cut);
 }
 
 static void salvage_text(struct dat_file *file, struct dat_section section)
@@ -82,13 +89,24 @@ static void salvage_text(struct dat_file *file, struct dat_section section)
 					    section.stored.len });
 }
 
+/* NULL if the file tells of no such buffer. */
+static const char *buffer_name(const struct dat_file *file, size_t index)
+{
+	if (index > file->stats_buffers.len || index >= DAT_BUFFER_LIMIT)
+		return NULL;
+	return index ? file->stats_buffers.items[index - 1] : "";
+}
+
 void dat_salvage(struct dat_file *file, struct wire sections)
 {
 	size_t buffers = 0;
 
+	vec_for_each(listed, &file->buffers)
+		dat_add_missing_cpus(file, listed, false);
 	while (wire_left(&sections) >= DAT_SECTION_HEAD_SIZE && !sections.bad) {
 		struct dat_section section;
 		unsigned id = dat_section(file, &sections, &section);
+		bool is_cut = sections.bad || !section.stored.len;
 
 		/* The size is filled in last. */
 		if (!section.stored.len)
@@ -97,13 +115,13 @@ void dat_salvage(struct dat_file *file, struct wire sections)
 			file->sections[id] = section;
 		if ((id != DAT_BUFFER && id != DAT_BUFFER_TEXT) || buffers++ < file->buffers.len)
 			continue;
-		if (buffers > file->stats_buffers.len + 1)
+		if (!buffer_name(file, buffers - 1))
 			return;
 		if (id == DAT_BUFFER_TEXT)
 			salvage_text(file, section);
 		else
-			salvage_buffer(file,
-				       buffers > 1 ? file->stats_buffers.items[buffers - 2] : "",
-				       section);
+			salvage_buffer(file, buffer_name(file, buffers - 1), section, is_cut);
 	}
+	for (const char *name; (name = buffer_name(file, file->buffers.len));)
+		dat_add_missing_cpus(file, dat_add_buffer(file, name), true);
 }

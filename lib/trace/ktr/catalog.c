@@ -6,6 +6,59 @@
 #include "lib/base/units.h"
 #include "lib/trace/ktr/tables.h"
 
+/* For a part of the file that is gone with whatever told what it held. */
+static void report_missing(struct catalog *catalog, const char *cause, const char *verb)
+{
+	if (!catalog->in_doubt)
+		catalog->sound_until = catalog->last_mark;
+	catalog->in_doubt = true;
+	catalog->heard_from = (struct cpus){ 0 };
+	source_damage(catalog->source, "%s: events after %s %s missing", cause,
+		      catalog->last_mark ? human_seconds(catalog->last_mark).text : "the start",
+		      verb);
+}
+
+static unsigned cpu_count(const struct catalog *catalog)
+{
+	return MAX(catalog->source->traces.items[0]->cpu_count, 1);
+}
+
+static void add_chunk(struct catalog *catalog, struct chunk_ref *ref)
+{
+	struct events_summary summary = ref->summary;
+
+	ref->sound_until = catalog->in_doubt ? catalog->sound_until : 0;
+	catalog->add_chunk(catalog->source, ref);
+	catalog->last_ts = MAX(catalog->last_ts, summary.last_ts);
+	if (summary.lane.track)
+		return;
+	*vec_at(&catalog->cpu_last_ts, summary.lane.cpu) = summary.last_ts;
+	if (catalog->in_doubt) {
+		cpus_add(&catalog->heard_from, summary.lane.cpu);
+		catalog->in_doubt = cpus_count(&catalog->heard_from) < cpu_count(catalog);
+	}
+}
+
+static void add_missing_chunks(struct catalog *catalog)
+{
+	const struct source *source = catalog->source;
+	uint64_t from = catalog->sound_until ? catalog->sound_until : source->start;
+
+	for (unsigned cpu = 0; cpu < cpu_count(catalog); cpu++) {
+		if (cpus_has(&catalog->heard_from, cpu))
+			continue;
+
+		struct chunk_ref *ref = mem_new(struct chunk_ref);
+
+		ref->summary = (struct events_summary){
+			.lane.cpu = cpu,
+			.first_ts = MAX(from, *vec_at(&catalog->cpu_last_ts, cpu)),
+			.last_ts = source->end,
+		};
+		catalog->add_chunk(catalog->source, ref);
+	}
+}
+
 static void take_events(struct catalog *catalog, const struct chunk *chunk)
 {
 	size_t body_len = !catalog->input.seekable && chunk->body_is_sound ? chunk->body.len : 0;
@@ -18,11 +71,15 @@ static void take_events(struct catalog *catalog, const struct chunk *chunk)
 						   chunk->body.data, body_len),
 					    body_len };
 	if (events_summary_parse((struct bytes){ ref->bytes, chunk->summary.len }, &ref->summary)) {
-		catalog->add_chunk(catalog->source, ref);
+		add_chunk(catalog, ref);
 		return;
 	}
-	source_damage(catalog->source, "the chunk at byte %" PRIu64 " is past the format's limits",
-		      chunk->offset);
+
+	char cause[100];
+
+	snprintf(cause, sizeof(cause), "the chunk at byte %" PRIu64 " is past the format's limits",
+		 chunk->offset);
+	report_missing(catalog, cause, "may be");
 	free(ref);
 }
 
@@ -36,8 +93,11 @@ static void take_mark(struct catalog *catalog, struct bytes summary)
 	catalog->last_mark = MAX(catalog->last_mark, settled);
 	if (!catalog->source->start)
 		catalog->source->start = settled;
-	/* The first mark only gives the start: events of that very time follow it. */
-	if (catalog->last_mark > catalog->source->start)
+	/*
+	 * The first mark only gives the start: events of that very time follow it. And the gap of a
+	 * CPU in doubt must come before the others' events, which wait for it.
+	 */
+	if (catalog->last_mark > catalog->source->start && !catalog->in_doubt)
 		catalog->horizon = catalog->last_mark;
 	if (!in.bad)
 		trace_add_clock_pair(catalog->source->traces.items[0], pair);
@@ -66,19 +126,11 @@ static void end(struct catalog *catalog)
 {
 	is_within_limits(catalog);
 	symbols_sort(&catalog->source->traces.items[0]->symbols);
+	catalog->source->end = MAX(catalog->last_mark, catalog->last_ts);
+	if (catalog->in_doubt)
+		add_missing_chunks(catalog);
 	catalog->ended = true;
 	catalog->horizon = UINT64_MAX;
-}
-
-/* For a part of the file that is gone with whatever told what it held. */
-static void report_missing(struct catalog *catalog, const char *cause, const char *verb)
-{
-	struct source *source = catalog->source;
-
-	source->missing_from = MIN(source->missing_from, catalog->last_mark);
-	source_damage(source, "%s: events after %s %s missing", cause,
-		      catalog->last_mark ? human_seconds(catalog->last_mark).text : "the start",
-		      verb);
 }
 
 static bool find_next(struct catalog *catalog, struct chunk *chunk)
@@ -165,7 +217,7 @@ static void take_index_part(struct catalog *catalog, struct bytes part, uint64_t
 		chunk.offset = wire_varint(&in);
 		chunk.summary = wire_bytes(&in);
 		if (in.bad || chunk.offset < *last_offset + KTR_HEAD_SIZE) {
-			source_damage(catalog->source, "the index makes no sense");
+			report_missing(catalog, "the index makes no sense", "may be");
 			return;
 		}
 		*last_offset = chunk.offset;

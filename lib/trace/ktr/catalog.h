@@ -7,7 +7,9 @@
 /* An events chunk that has not been decoded yet. */
 struct chunk_ref {
 	struct chunk_ref *next;
-	uint64_t offset;
+	uint64_t offset; /* 0: it stands for chunks that may be missing, and holds only their times
+			  */
+	uint64_t sound_until; /* earlier chunks of the lane that are missing begin no sooner */
 	struct events_summary summary;
 	struct bytes body; /* from a pipe only; empty if it is damaged */
 	uint8_t bytes[];
@@ -22,6 +24,15 @@ struct catalog {
 
 	uint64_t horizon; /* all events up to this time are in the chunks found so far */
 	uint64_t last_mark;
+	uint64_t last_ts;	   /* of any chunk */
+	VEC(uint64_t) cpu_last_ts; /* of the kernel's events */
+	/*
+	 * After damage that took the summaries too, each CPU's events are in doubt until its next
+	 * chunk tells what it lacks.
+	 */
+	bool in_doubt;
+	uint64_t sound_until; /* the last mark before that damage */
+	struct cpus heard_from;
 	uint64_t user_names; /* how many have been read, by their weight */
 	bool ended;
 	bool has_tail;

@@ -81,25 +81,39 @@ static inline void heap_settle(struct reader *reader)
 	heap[at] = lane;
 }
 
+static bool lacks_chunks(const struct read_lane *lane)
+{
+	return lane->first->summary.before > lane->accounted;
+}
+
+/* When the lane's next chunk begins, or the gap for those that are missing before it. */
+static uint64_t next_chunk_ts(const struct reader *reader, const struct read_lane *lane)
+{
+	const struct chunk_ref *ref = lane->first;
+	uint64_t sound_until = MAX(lane->last_ts, MAX(ref->sound_until, reader->source.start));
+
+	return lacks_chunks(lane) ? MIN(sound_until, ref->summary.first_ts) : ref->summary.first_ts;
+}
+
 static void add_chunk(struct source *source, struct chunk_ref *ref)
 {
 	struct reader *reader = container_of(source, struct reader, source);
 	struct lane_id id = ref->summary.lane;
 
-	/* Nothing would ever take it, and a pipe may bring any number of them. */
-	if (ref->summary.first_ts > source->hints.to) {
-		free(ref);
-		return;
-	}
-
 	struct read_lane *lane = map_obtain(&reader->lanes, id.cpu | id.track << 16, sizeof(*lane));
 
 	lane->id = id;
 	reader->trace->cpu_count = MAX(reader->trace->cpu_count, id.cpu + 1U);
+	/* Only the first can give a gap in time, and a pipe may bring any number of them. */
+	if (ref->summary.first_ts > source->hints.to && lane->first &&
+	    lane->last->summary.first_ts > source->hints.to) {
+		free(ref);
+		return;
+	}
 	*(lane->first ? &lane->last->next : &lane->first) = ref;
 	lane->last = ref;
 	if (!lane->queued) {
-		lane->next_ts = ref->summary.first_ts;
+		lane->next_ts = next_chunk_ts(reader, lane);
 		heap_add(reader, lane);
 	}
 }
@@ -157,13 +171,16 @@ static void open_chunk(struct reader *reader, struct read_lane *lane, struct bat
 	struct chunk_ref *ref = lane->first;
 	const struct events_summary *summary = &ref->summary;
 
-	if (summary->before > lane->accounted) {
-		add_hole(reader, batch, lane, summary->before - lane->accounted,
-			 lane->last_ts ? lane->last_ts : reader->source.start, summary->first_ts);
+	if (lacks_chunks(lane)) {
+		add_hole(reader, batch, lane, summary->before - lane->accounted, lane->next_ts,
+			 summary->first_ts);
 		lane->accounted = summary->before;
 		return;
 	}
-	if (is_wanted(reader, summary) && !start_decoding(reader, lane, ref))
+	if (!ref->offset)
+		batch_add_gap(batch, reader->trace, lane->id.cpu, summary->first_ts,
+			      &(struct gap){ GAP_UNCOUNTED, summary->last_ts, false, true });
+	else if (is_wanted(reader, summary) && !start_decoding(reader, lane, ref))
 		add_hole(reader, batch, lane, summary->kept + summary->lost, summary->first_ts,
 			 summary->last_ts);
 	lane->accounted += summary->kept + summary->lost;
@@ -195,7 +212,7 @@ static void step(struct reader *reader, struct batch *batch, uint64_t limit)
 		lane->next_ts =
 			MAX(lane->next_ts, batch->len ? batch->events[batch->len - 1].ts : 0);
 	} else if (lane->first) {
-		lane->next_ts = lane->first->summary.first_ts;
+		lane->next_ts = next_chunk_ts(reader, lane);
 	} else {
 		lane->queued = false;
 		reader->heap.items[0] = reader->heap.items[--reader->heap.len];
@@ -231,9 +248,10 @@ static int read_batch(struct source *source, struct batch *batch, struct error *
 		if (batch_full(batch))
 			return 1;
 
-		bool moved = source->settled < catalog->last_mark;
+		uint64_t mark = MIN(catalog->last_mark, MAX(catalog->horizon, source->start));
+		bool moved = source->settled < mark;
 
-		source->settled = MAX(source->settled, catalog->last_mark);
+		source->settled = MAX(source->settled, mark);
 		if (batch->len || (moved && !catalog->ended))
 			return 1;
 		if (catalog->ended)
@@ -260,6 +278,7 @@ static void close_reader(struct source *source)
 
 	map_free_values(&reader->lanes, free_lane);
 	vec_free(&reader->heap);
+	vec_free(&reader->catalog.cpu_last_ts);
 	ktr_input_close(&reader->catalog.input);
 	ZSTD_freeDCtx(reader->catalog.zstd);
 	trace_free(reader->trace);
@@ -301,7 +320,5 @@ struct source *ktr_source_open(int fd, struct bytes start, const struct source_o
 		catalog_read_next(catalog);
 	if (!source->start && reader->heap.len)
 		source->start = reader->heap.items[0]->next_ts;
-	if (catalog->ended && !source->damage_count)
-		source->end = catalog->last_mark;
 	return source;
 }
