@@ -27,6 +27,9 @@ static int need_events_before(const struct capture_options *options, const char 
 	if (!options->spec.events.len || options->spec.events.items[options->last_events].excludes)
 		return fail_usage(
 			err, "it applies to the event before it, so put an -e or a probe first");
+	if (options->spec.events.items[options->last_events].saves_flight)
+		return fail_usage(err,
+				  "it does not apply to --trigger; write 'EVENT if FILTER' there");
 	return text[strspn(text, " \t\r\n")] ? 0 : fail_usage(err, "the value is empty");
 }
 

@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #include "latency/latency.h"
-#include "lib/capture/choices.h"
 #include "lib/capture/kernel.h"
 
 typedef int names_fn(struct strings *names, struct error *err);

@@ -5,7 +5,8 @@
 /* "EVENT" or "EVENT if FILTER". The events that fire it are recorded too. */
 static int add_trigger(void *target, const char *text, struct error *err)
 {
-	struct capture_spec *spec = target;
+	struct capture_options *options = target;
+	struct capture_spec *spec = &options->spec;
 	const char *name = text + strspn(text, " \t");
 	size_t len = strcspn(name, " \t");
 	const char *rest = name + len + strspn(name + len, " \t");
@@ -14,11 +15,14 @@ static int add_trigger(void *target, const char *text, struct error *err)
 	    (*rest && (strncasecmp(rest, "if ", 3) != 0 || !rest[3])))
 		return fail_usage(err, "write it as 'EVENT' or 'EVENT if FILTER'");
 
+	options->last_events = spec->events.len;
+
 	char *pattern = mem_strndup(name, len);
 	struct event_request *request = spec_add_events(spec, pattern);
 
 	request->filter = *rest ? mem_strdup(rest + 3) : NULL;
 	request->trigger = *rest ? mem_printf("traceoff if %s", rest + 3) : mem_strdup("traceoff");
+	request->saves_flight = true;
 	spec->flight.on = spec->flight.has_trigger = true;
 	free(pattern);
 	return 0;

@@ -4,7 +4,7 @@
 
 #include "cmd/trace_cmd.h"
 #include "lib/base/map.h"
-#include "lib/capture/choices.h"
+#include "lib/capture/kernel.h"
 
 #define CHOOSER(setter, noun, plural, read)                                        \
 	static int setter(void *target, const char *text, struct error *err)       \

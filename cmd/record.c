@@ -1,5 +1,6 @@
 #include "cmd/recording.h"
 #include "cmd/rewrite.h"
+#include "lib/base/outfile.h"
 #include "lib/capture/kept.h"
 #include "plugins/output.h"
 
@@ -46,7 +47,7 @@ static int check_flight(const struct capture_spec *spec, struct error *err)
 {
 	if (!spec->flight.on)
 		return spec->flight.keep ? fail_usage(err, "--keep is for --flight") : 0;
-	if (!strcmp(spec->output, "-") ||
+	if (outfile_is_stdout(spec->output) ||
 	    strcmp(output_for_path(spec->output, "ktr")->name, "ktr") != 0)
 		return fail_usage(
 			err,

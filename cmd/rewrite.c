@@ -7,7 +7,7 @@
 
 #include "cmd/output_options.h"
 #include "lib/base/io.h"
-#include "lib/base/place.h"
+#include "lib/base/outfile.h"
 #include "lib/base/units.h"
 #include "lib/trace/ktr/container.h"
 
@@ -34,7 +34,7 @@ int rewrite_check(const char **path, const struct trace_cmd_flags *flags, struct
 				  "which %s is not",
 				  *path);
 	if (output &&
-	    (!strcmp(*path, "-") || !strcmp(*path, "/dev/stdout") ||
+	    (outfile_is_stdout(*path) ||
 	     (!stat(*path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))))
 		return fail_usage(err,
 				  "only .ktr can be recorded into a pipe; use: ktrace record -o - "

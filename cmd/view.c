@@ -4,6 +4,7 @@
 #include "cmd/reading.h"
 #include "cmd/recording.h"
 #include "cmd/rewrite.h"
+#include "lib/base/outfile.h"
 #include "lib/capture/kernel.h"
 
 struct view_settings {
@@ -68,7 +69,7 @@ static int run_live(const struct view *view, struct view_settings *settings, str
 	const struct trace_cmd_flags flags = { 0 };
 	struct error view_err;
 
-	if (spec->output && !strcmp(spec->output, "-"))
+	if (outfile_is_stdout(spec->output))
 		return fail_usage(
 			err, "the result goes to standard output; give -o a file for the trace");
 	if (settings->reading.timeline.offsets.len)

@@ -3,6 +3,13 @@
 #include <ctype.h>
 #include <strings.h>
 
+unsigned cpus_next(const struct cpus *cpus, unsigned from)
+{
+	while (from < CPU_LIMIT && !cpus_has(cpus, from))
+		from++;
+	return from;
+}
+
 unsigned cpus_count(const struct cpus *cpus)
 {
 	unsigned count = 0;

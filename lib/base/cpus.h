@@ -19,6 +19,11 @@ static inline void cpus_add(struct cpus *cpus, unsigned cpu)
 	cpus->words[cpu / 32] |= 1U << cpu % 32;
 }
 
+#define cpus_for_each(cpu, cpus) \
+	for (unsigned cpu = cpus_next(cpus, 0); cpu < CPU_LIMIT; cpu = cpus_next(cpus, cpu + 1))
+
+/* The first of them from that number on, or CPU_LIMIT. */
+unsigned cpus_next(const struct cpus *cpus, unsigned from);
 unsigned cpus_count(const struct cpus *cpus);
 /* Adds "0,2-3". */
 int cpus_parse_list(struct cpus *cpus, const char *text, struct error *err);

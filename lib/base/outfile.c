@@ -37,13 +37,14 @@ static int check_kind(const char *path, const struct stat *status, struct error 
 	return 0;
 }
 
-static bool is_being_written(const struct place *place)
+static int check_unused(const struct outfile *file, struct error *err)
 {
+	const struct place *place = &file->place;
 	int fd = openat(place->folder, place->name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 	bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
 
 	io_close(&fd);
-	return locked;
+	return locked ? fail(err, "another ktrace is writing %s", file->path) : 0;
 }
 
 static int check_place(struct outfile *file, struct error *err)
@@ -62,18 +63,23 @@ static int check_place(struct outfile *file, struct error *err)
 		free(file->path);
 		file->path = target;
 	}
-	if (is_being_written(place))
-		return fail(err, "another ktrace is writing %s", file->path);
+	if (check_unused(file, err))
+		return -1;
 	if (faccessat(place->folder, ".", W_OK | X_OK, AT_EACCESS))
 		return fail_errno(err, "cannot write %s", file->path);
 	return is_low(place->folder) ? fail(err, "cannot write %s: its disk is full", file->path)
 				     : 0;
 }
 
+bool outfile_is_stdout(const char *path)
+{
+	return path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
+}
+
 int outfile_prepare(struct outfile *file, const char *path, bool is_binary, struct error *err)
 {
 	*file = (struct outfile){ .fd = -1 };
-	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
+	if (outfile_is_stdout(path)) {
 		if (is_binary && isatty(STDOUT_FILENO))
 			return fail_usage(err, "standard output is a terminal; redirect it, or "
 					       "name a file with -o");
@@ -159,6 +165,9 @@ static int create_regular(struct outfile *file, struct error *err)
 	long user = place_sudo_id("SUDO_UID");
 	struct stat status;
 
+	/* One that was started at the same time has passed outfile_prepare too. */
+	if (check_unused(file, err))
+		return -1;
 	if (stat_beside(file, "", &status)) {
 		file->moved_older = stat_beside(file, OLD, &status) && !S_ISDIR(status.st_mode) &&
 				    move(file, OLD, OLDER);
@@ -210,6 +219,16 @@ int outfile_close(struct outfile *file, struct error *err)
 	free(file->path);
 	*file = (struct outfile){ .fd = -1 };
 	return result;
+}
+
+void outfile_remove(const char *path)
+{
+	struct place place = { 0 };
+	struct error ignored;
+
+	if (!place_find(&place, path, &ignored) && !place.through_link)
+		unlinkat(place.folder, place.name, 0);
+	place_free(&place);
 }
 
 void outfile_discard(struct outfile *file)

@@ -12,7 +12,9 @@ struct outfile {
 	bool moved_older; /* and PATH.old~ what PATH.old held, until outfile_keep */
 };
 
-/* Checks all that can be checked without touching anything. "-" is standard output. */
+/* "-" and "/dev/stdout". The path may be NULL. */
+bool outfile_is_stdout(const char *path);
+/* Checks all that can be checked without touching anything. */
 int outfile_prepare(struct outfile *file, const char *path, bool is_binary, struct error *err);
 /* Refuses an input that is PATH.old, which outfile_create would replace. */
 int outfile_check_input(const struct outfile *file, const char *input, struct error *err);
@@ -26,5 +28,7 @@ void outfile_keep(struct outfile *file);
 /* Whether writing more would take the last of the disk. */
 bool outfile_disk_is_low(const struct outfile *file);
 int outfile_close(struct outfile *file, struct error *err);
+/* Removes an earlier output, unless the path has been redirected since. */
+void outfile_remove(const char *path);
 /* Closes and removes the new file, and puts the old ones back. */
 void outfile_discard(struct outfile *file);

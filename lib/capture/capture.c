@@ -69,6 +69,7 @@ static int switch_on(struct capture *capture, struct error *err)
 	if (!spec->flight.stays && tasks_tether(capture->tasks, err))
 		return -1;
 	capture_describe(capture);
+	capture->enabled_size = emptied_measure(capture);
 	capture->start = trace_clock_pair(&capture->clock);
 	if (!spec->flight.on && start_streaming(capture, err))
 		return -1;

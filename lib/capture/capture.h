@@ -16,6 +16,7 @@ struct capture_result {
 	uint64_t buffer_bytes; /* per CPU */
 	int command_status;
 	bool moved_old_file;
+	bool lost_uncounted;	/* besides totals.lost */
 	struct strings remarks; /* lines for the closing summary */
 };
 

@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/options.h"
 #include "lib/base/units.h"
+#include "lib/capture/kernel.h"
 
 /* A time namespace shifts what clock_gettime says, but not the trace. */
 static bool clocks_are_shifted(void)
@@ -25,7 +26,6 @@ int trace_clock_choose(struct trace_clock *clock, const char *name, struct error
 		{ .name = "global", .counts_ns = true },
 		{ .name = "perf", .counts_ns = true },
 	};
-	char *text = instance_read(NULL, "trace_clock");
 	struct strings offered = { 0 };
 
 	*clock = (struct trace_clock){ .name = name ? name : known[0].name };
@@ -33,7 +33,8 @@ int trace_clock_choose(struct trace_clock *clock, const char *name, struct error
 		if (!strcasecmp(known[i].name, clock->name))
 			*clock = known[i];
 	clock->is_posix &= !clocks_are_shifted();
-	strings_split(&offered, text ? text : "", " []\n");
+	if (kernel_clocks(&offered, err))
+		return -1;
 	vec_push(&offered, NULL);
 
 	int chosen = option_choose((const char *const *)offered.items, clock->name, err);
@@ -41,7 +42,6 @@ int trace_clock_choose(struct trace_clock *clock, const char *name, struct error
 	if (chosen < 0)
 		error_prefix(err, "this kernel has no such clock: ");
 	strings_free(&offered);
-	free(text);
 	return chosen < 0 ? -1 : 0;
 }
 

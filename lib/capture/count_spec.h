@@ -18,11 +18,6 @@ struct count_spec {
 	uint64_t interval;
 };
 
-static inline void count_spec_free(struct count_spec *spec)
-{
-	(void)spec;
-}
-
 enum count_key_kind {
 	KEY_FIELD,
 	KEY_PID,

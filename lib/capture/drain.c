@@ -9,7 +9,6 @@
 
 #include "lib/base/io.h"
 #include "lib/base/units.h"
-#include "lib/capture/kernel.h"
 #include "lib/capture/thread.h"
 
 #define CPUS_PER_THREAD 8
@@ -35,7 +34,9 @@ struct drain {
 	const struct capture_spec *spec;
 	const struct trace_clock *clock;
 	const struct tasks *tasks;
+	struct cpus cpus;
 	unsigned ring_count;
+	atomic_bool was_reset;
 	atomic_uint busy_count; /* the most that have been online: far fewer, in many guests */
 	bool discards; /* the rings refuse new events when full, rather than drop old ones */
 	struct drainer drainers[THREAD_LIMIT];
@@ -60,6 +61,15 @@ static int flush(struct drainer *self, struct ring *ring, struct error *err)
 		return -1;
 	ring->filed_until = ring->complete_until;
 	return 0;
+}
+
+static int notice_reset(struct drain *drain, struct ring *ring, struct error *err)
+{
+	int reset = ring_notice_reset(ring, err);
+
+	if (reset > 0)
+		drain->was_reset = true;
+	return reset < 0 ? -1 : 0;
 }
 
 static int catch_up(struct drainer *self, struct ring *ring, uint64_t until, struct error *err)
@@ -105,7 +115,8 @@ static int flush_all(struct drainer *self, struct error *err)
 	vec_for_each(ring, &self->rings) {
 		/* No gap may begin before a time that a mark has given as settled. */
 		ring->complete_until = MAX(ring->complete_until, self->totals.settled);
-		if (catch_up(self, ring, now, err) || flush(self, ring, err))
+		if (catch_up(self, ring, now, err) || notice_reset(self->drain, ring, err) ||
+		    flush(self, ring, err))
 			return -1;
 	}
 	publish(self, now);
@@ -161,7 +172,8 @@ static int finish(struct drainer *self, struct error *err)
 		for (int tries = 1; more > 0; tries++) {
 			if (tries > 1)
 				usleep(NAP_US);
-			more = catch_up(self, ring, UINT64_MAX, err)
+			more = catch_up(self, ring, UINT64_MAX, err) ||
+					       notice_reset(self->drain, ring, err)
 				       ? -1
 				       : ring_finish(ring, tries == FINISH_TRIES, err);
 		}
@@ -227,25 +239,21 @@ static void *run(void *context)
 	return NULL;
 }
 
-static int open_rings(struct drain *drain, const struct instance *instance,
-		      struct ring_layout layout, struct error *err)
+static int open_rings(struct drain *drain, const struct instance *instance, struct error *err)
 {
-	bool all = !cpus_count(&drain->spec->cpus);
-	struct cpus possible = { 0 };
+	struct ring_layout layout;
 
-	if (ring_possible_cpus(instance, &possible, err))
+	if (ring_survey(instance, &drain->cpus, &layout, err))
 		return -1;
-
-	drain->ring_count = cpus_count(all ? &possible : &drain->spec->cpus);
+	if (cpus_count(&drain->spec->cpus))
+		drain->cpus = drain->spec->cpus;
+	drain->ring_count = cpus_count(&drain->cpus);
 	count_busy_rings(drain);
 
 	unsigned wanted = (drain->busy_count + CPUS_PER_THREAD - 1) / CPUS_PER_THREAD, opened = 0;
 
 	drain->drainer_count = drain->spec->flight.on ? 1 : CLAMP(wanted, 1, THREAD_LIMIT);
-	for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++) {
-		if (!cpus_has(&possible, cpu) || !(all || cpus_has(&drain->spec->cpus, cpu)))
-			continue;
-
+	cpus_for_each(cpu, &drain->cpus) {
 		struct drainer *drainer = &drain->drainers[opened++ % drain->drainer_count];
 
 		vec_push(&drainer->rings, (struct ring){ 0 });
@@ -279,7 +287,6 @@ struct drain *drain_open(const struct instance *instance, const struct capture_s
 			 struct trace_clock *clock, const struct tasks *tasks, struct error *err)
 {
 	struct drain *drain = mem_new(struct drain);
-	struct ring_layout layout;
 
 	drain->spec = spec;
 	drain->clock = clock;
@@ -290,8 +297,7 @@ struct drain *drain_open(const struct instance *instance, const struct capture_s
 	sem_init(&drain->ready, 0, 0);
 	sem_init(&drain->go, 0, 0);
 	if ((drain->stop_fd < 0 && fail_errno(err, "cannot make an eventfd")) ||
-	    kernel_page_layout(instance, &layout.long_size, &layout.page_size, err) ||
-	    open_rings(drain, instance, layout, err) || start_threads(drain, err)) {
+	    open_rings(drain, instance, err) || start_threads(drain, err)) {
 		drain_close(drain);
 		return NULL;
 	}
@@ -334,6 +340,16 @@ int drain_totals(struct drain *drain, struct drain_totals *totals, struct error 
 	return failed ? -1 : 0;
 }
 
+bool drain_take_reset(struct drain *drain)
+{
+	return atomic_exchange(&drain->was_reset, false);
+}
+
+const struct cpus *drain_cpus(const struct drain *drain)
+{
+	return &drain->cpus;
+}
+
 void drain_stop(struct drain *drain)
 {
 	eventfd_write(drain->stop_fd, 1);
@@ -367,7 +383,8 @@ int drain_once(struct drain *drain, struct ktr_writer *writer, uint64_t start,
 		ring->complete_until = start;
 		ring->kept = ring->lost = ring->last_gap_end = ring->lane.kept = ring->lane.lost =
 			0;
-		if (catch_up(self, ring, totals->settled, err) || ring_count_refused(ring, err) ||
+		if (notice_reset(drain, ring, err) || ring_resume(ring, totals->settled, err) ||
+		    catch_up(self, ring, totals->settled, err) || ring_count_refused(ring, err) ||
 		    flush(self, ring, err))
 			return -1;
 		totals->kept += ring->kept;
@@ -399,8 +416,9 @@ json_t *drain_save_counts(const struct drain *drain)
 	json_t *counts = json_array();
 
 	vec_for_each(ring, &drain->drainers[0].rings)
-		json_array_append_new(counts, json_pack("[II]", (json_int_t)ring->overwritten,
-							(json_int_t)ring->refused));
+		json_array_append_new(counts,
+				      json_pack("[III]", (json_int_t)ring->overwritten,
+						(json_int_t)ring->refused, (json_int_t)ring->read));
 	return counts;
 }
 
@@ -409,10 +427,11 @@ void drain_load_counts(struct drain *drain, const json_t *counts)
 	size_t at = 0;
 
 	vec_for_each(ring, &drain->drainers[0].rings) {
-		const json_t *pair = json_array_get(counts, at++);
+		const json_t *saved = json_array_get(counts, at++);
 
-		ring->overwritten = json_integer_value(json_array_get(pair, 0));
-		ring->refused = json_integer_value(json_array_get(pair, 1));
+		ring->overwritten = json_integer_value(json_array_get(saved, 0));
+		ring->refused = json_integer_value(json_array_get(saved, 1));
+		ring->read = json_integer_value(json_array_get(saved, 2));
 	}
 }
 

@@ -24,6 +24,9 @@ void drain_add_thread_ids(const struct drain *drain, struct pids *ids);
 void drain_start(struct drain *drain, struct ktr_writer *writer, uint64_t start, int notify_fd);
 /* Fails if a thread has. */
 int drain_totals(struct drain *drain, struct drain_totals *totals, struct error *err);
+/* Whether the kernel has zeroed some ring's counters since the last call. */
+bool drain_take_reset(struct drain *drain);
+const struct cpus *drain_cpus(const struct drain *drain);
 /* Once tracing is off: writes the rest, and waits for the threads. */
 void drain_stop(struct drain *drain);
 /* After that and a failure: counts what is not in the file as lost, there too if it can be. */

@@ -14,7 +14,7 @@ void capture_load_symbols(void *context)
 		note("%s", hidden.text);
 }
 
-void capture_load_strings(void *context)
+static void load_strings(void *context)
 {
 	struct capture *capture = context;
 	char *text = capture->strings_loaded ? NULL : instance_read(NULL, "printk_formats");
@@ -34,6 +34,7 @@ int capture_mark(struct capture *capture, uint64_t settled, struct error *err)
 	vec_for_each(pair, &capture->wall_steps)
 		result = ktr_writer_mark(capture->writer, settled, pair, err);
 	capture->wall_steps.len = 0;
+	capture->last_mark = settled;
 	return result;
 }
 
@@ -52,8 +53,7 @@ static void name_tasks(void *context, struct encoder *encoder, const int32_t *pi
 
 int capture_begin_file(struct capture *capture, struct error *err)
 {
-	struct ktr_writer_calls calls = { name_tasks, capture_load_symbols, capture_load_strings,
-					  capture };
+	struct ktr_writer_calls calls = { name_tasks, capture_load_symbols, load_strings, capture };
 
 	if ((capture->spec->output || capture->spec->flight.on) &&
 	    outfile_create(&capture->output, err))
@@ -71,5 +71,6 @@ int capture_begin_file(struct capture *capture, struct error *err)
 		/* Creating a file can be slow, and tracing has yet to start. */
 		capture->start = trace_clock_pair(&capture->clock);
 	}
+	capture->last_mark = capture->start.ts;
 	return ktr_writer_mark(capture->writer, capture->start.ts, &capture->start, err);
 }

@@ -1,6 +1,5 @@
 /* A flight recorder: the rings are left to fill, and become a file only when that is asked for. */
 #include <glob.h>
-#include <unistd.h>
 
 #include "lib/base/io.h"
 #include "lib/base/units.h"
@@ -28,10 +27,19 @@ static void remark_on_file(const struct capture *capture, const char *path,
 static int write_file(struct capture *capture, bool rearm, struct drain_totals *saved,
 		      struct error *err)
 {
+	uint64_t oldest = drain_oldest(capture->drain);
+
 	user_names_clear(&capture->trace->user_names);
 	if (capture_begin_file(capture, err) ||
 	    drain_once(capture->drain, capture->writer, capture->start.ts, saved, err))
 		return -1;
+
+	int emptied = emptied_check(capture, oldest, err);
+
+	if (emptied < 0)
+		return -1;
+	if (emptied)
+		saved->last_gap_end = MAX(saved->last_gap_end, oldest);
 	/* Not before the rings are empty, so that no file spans the time that tracing was off. */
 	if (rearm && io_write(capture->switch_fd, "1", 1))
 		return fail_errno(err, "cannot start tracing again");
@@ -55,9 +63,9 @@ int flight_save(struct capture *capture, const struct flight_file *file, struct 
 	result |= outfile_close(&capture->output, result ? &later : err);
 	if (!result && !capture->spec->flight.quiet)
 		remark_on_file(capture,
-			       file->is_hidden		 ? NULL
-			       : strcmp(file->path, "-") ? file->path
-							 : "standard output",
+			       file->is_hidden		       ? NULL
+			       : outfile_is_stdout(file->path) ? "standard output"
+							       : file->path,
 			       &saved);
 	ktr_writer_free(capture->writer);
 	capture->writer = NULL;
@@ -103,7 +111,7 @@ static int save_numbered(struct capture *capture, const char *reason, bool rearm
 			err))
 		return -1;
 	if (keep && files->len > keep) {
-		unlink(files->items[0]);
+		outfile_remove(files->items[0]);
 		free(files->items[0]);
 		memmove(files->items, files->items + 1, --files->len * sizeof(*files->items));
 	}

@@ -285,10 +285,8 @@ static int finish(struct capture *capture, void *state, struct error *err)
 	if (!functions->is_graph || capture->failed)
 		return 0;
 	/* The file is sound all the same, so it must be finished. */
-	if (graph_settings_watch(&functions->graph, capture->instance, err)) {
-		capture->failure = *err;
-		capture->failed = true;
-	}
+	capture_keep_failure(capture,
+			     graph_settings_watch(&functions->graph, capture->instance, err), err);
 	return 0;
 }
 

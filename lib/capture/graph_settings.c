@@ -121,6 +121,15 @@ int graph_settings_take(struct graph_settings *settings, struct undo *undo, stru
 	return 0;
 }
 
+static size_t count_lines(const char *text)
+{
+	size_t count = *text != 0;
+
+	for (; (text = strchr(text, '\n')); text++)
+		count++;
+	return count;
+}
+
 int graph_settings_watch(struct graph_settings *settings, const struct instance *own,
 			 struct error *err)
 {
@@ -129,7 +138,8 @@ int graph_settings_watch(struct graph_settings *settings, const struct instance 
 	for (size_t i = 0; i < GRAPH_SETTINGS && settings->held[i]; i++) {
 		char *now = read_setting(i);
 
-		if (strcmp(now, settings->held[i]) != 0)
+		if (setting_has_new_line(now, settings->held[i]) ||
+		    count_lines(now) != count_lines(settings->held[i]))
 			result = fail(
 				err,
 				"stopped, as someone changed %s, which limits every call graph; "

@@ -52,6 +52,7 @@ static int save_state(struct capture *capture, json_t *state, const char *name, 
 		state, "start",
 		json_pack("[II]", (json_int_t)capture->start.ts, (json_int_t)capture->start.wall));
 	json_object_set_new(state, "counts", drain_save_counts(capture->drain));
+	json_object_set_new(state, "enabled_size", json_integer((json_int_t)capture->enabled_size));
 	if (json_dump_file(state, next, JSON_COMPACT) || rename(next, path))
 		result = fail_errno(err, "cannot write %s", path);
 	free(next);
@@ -147,6 +148,7 @@ static int attach(struct capture *capture, struct capture_spec *spec, const json
 		      drain_open(capture->instance, spec, &capture->clock, capture->tasks, err)))
 		return -1;
 	drain_load_counts(capture->drain, json_object_get(state, "counts"));
+	capture->enabled_size = json_integer_value(json_object_get(state, "enabled_size"));
 	return 0;
 }
 
@@ -182,9 +184,9 @@ static int extract(const struct kept_request *request, json_t *state, struct err
 		if (!request->path)
 			unlink(aside);
 		result = flight_save(capture, &file, err);
-		/* If a stop is killed before the recorder goes, the next counts these as lost. */
-		if (result || !request->stops)
-			result |= save_state(capture, state, request->name, result ? &later : err);
+		/* Until the state moves on, the next extract counts these events as lost. */
+		if (!result && !request->stops)
+			result = save_state(capture, state, request->name, err);
 	}
 	capture_close(capture, &unused, &later);
 	free(aside);

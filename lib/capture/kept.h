@@ -17,7 +17,7 @@ struct kept_request {
  * kept_aside finds them.
  */
 int kept_extract(const struct kept_request *request, struct error *err);
-/* The file that a stop put aside, to free and then to remove; or NULL. Call kernel_open first. */
+/* The file that a stop put aside, to free and then to remove; or NULL. */
 char *kept_aside(const char *name);
 /* Removes every such recorder, and what was put aside, and adds their names. */
 int kept_remove_all(struct strings *names, struct error *err);

@@ -81,6 +81,37 @@ int kernel_tracers(struct strings *names, struct error *err)
 	return read_list("available_tracers", " \n", names, err);
 }
 
+int kernel_systems(struct strings *names, struct error *err)
+{
+	size_t first = names->len;
+	int result = kernel_events(names, err);
+
+	for (size_t i = first; i < names->len; i++)
+		names->items[i][strcspn(names->items[i], ":")] = 0;
+	return result;
+}
+
+int kernel_clocks(struct strings *names, struct error *err)
+{
+	return read_list("trace_clock", " []\n", names, err);
+}
+
+int kernel_trace_options(struct strings *names, struct error *err)
+{
+	return read_list("trace_options", "\n", names, err);
+}
+
+int kernel_instances(struct strings *names, struct error *err)
+{
+	char **found = tracefs_instances(NULL);
+
+	(void)err;
+	for (char **name = found; name && *name; name++)
+		strings_add(names, *name);
+	tracefs_list_free(found);
+	return 0;
+}
+
 int kernel_functions(struct strings *names, struct error *err)
 {
 	size_t kept = names->len;
@@ -128,11 +159,6 @@ bool kernel_readme_tells(const char *text)
 
 	free(readme);
 	return tells;
-}
-
-bool kernel_has_event(const char *full_name)
-{
-	return instance_has(NULL, event_file(full_name, "format").path);
 }
 
 char *kernel_event_format(const char *full_name)

@@ -14,6 +14,12 @@ int kernel_check_function_hooks(struct error *err);
 /* Each adds names in the kernel's order. Events are "system:event". */
 int kernel_events(struct strings *names, struct error *err);
 int kernel_tracers(struct strings *names, struct error *err);
+/* With repeats. */
+int kernel_systems(struct strings *names, struct error *err);
+int kernel_clocks(struct strings *names, struct error *err);
+/* As the top level has them: "overwrite" if it is set, and "nooverwrite" if not. */
+int kernel_trace_options(struct strings *names, struct error *err);
+int kernel_instances(struct strings *names, struct error *err);
 /* A module's function is "name [module]". */
 int kernel_functions(struct strings *names, struct error *err);
 /* The events that someone has made at run time: probes and synthetic events. */
@@ -22,7 +28,6 @@ void kernel_dynamic_events(struct strings *names);
 bool kernel_has_tracer(const char *name);
 /* tracefs's README lists the syntax that this kernel takes. */
 bool kernel_readme_tells(const char *text);
-bool kernel_has_event(const char *full_name);
 /* The text of an event's format file, to free, or NULL. */
 char *kernel_event_format(const char *full_name);
 

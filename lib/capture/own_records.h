@@ -20,6 +20,7 @@ enum own_track {
 	TRACK_SECTIONS = 1,
 	TRACK_SECTION_GAPS,
 	TRACK_COUNTS,
+	TRACK_EMPTIED,
 };
 
 struct own_header {

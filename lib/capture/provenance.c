@@ -43,7 +43,7 @@ static json_t *describe_scope(const struct capture *capture)
 	if (!text.len)
 		buf_puts(&text, ", the whole machine");
 	if (cpus_count(&capture->spec->cpus)) {
-		buf_puts(&text, ", on CPUs ");
+		buf_puts(&text, SCOPE_CPUS);
 		cpus_put_list(&text, &capture->spec->cpus);
 	}
 

@@ -9,6 +9,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/units.h"
+#include "lib/capture/kernel.h"
 #include "lib/trace/page.h"
 
 /*
@@ -46,6 +47,14 @@ int ring_possible_cpus(const struct instance *instance, struct cpus *cpus, struc
 		closedir(folder);
 	free(path);
 	return result;
+}
+
+int ring_survey(const struct instance *instance, struct cpus *possible, struct ring_layout *layout,
+		struct error *err)
+{
+	return kernel_page_layout(instance, &layout->long_size, &layout->page_size, err)
+		       ? -1
+		       : ring_possible_cpus(instance, possible, err);
 }
 
 int ring_open(struct ring *ring, const struct instance *instance, unsigned cpu,
@@ -186,6 +195,7 @@ static size_t take_page(struct reading *reading, size_t offset)
 		*row++ = (struct lane_row){ page.ts, record.data - base, record.len };
 	lane->rows.len += row - first;
 	ring->kept += row - first;
+	ring->read += row - first;
 	ring->read_stamp = page.ts - page.discarded_time;
 	ring->discarded_time = page.discarded_time;
 	ring->complete_until = MAX(ring->complete_until, page.ts);
@@ -277,6 +287,65 @@ int ring_take(struct ring *ring, uint64_t until, bool after_pause, struct error 
 	return pages && ring->complete_until < until;
 }
 
+int ring_notice_reset(struct ring *ring, struct error *err)
+{
+	struct ring_stats stats;
+
+	if (!ring->read)
+		return 0;
+	if (ring_stats(ring, &stats, err))
+		return -1;
+	if (!counted_since(ring, ring->read, stats.read))
+		return 0;
+	ring->read = stats.read;
+	ring->overwritten = MIN(ring->overwritten, stats.overrun);
+	ring->refused = MIN(ring->refused, stats.refused);
+	ring->forgotten = ring->kept + ring->lost - ring->read - ring->overwritten - ring->refused;
+	return 1;
+}
+
+static uint64_t count_taken(struct ring *ring, const struct ring_stats *stats)
+{
+	uint64_t taken = counted_since(ring, stats->read, ring->read);
+
+	if (taken)
+		note("another program, or an extract that failed, took %s events of CPU %u from "
+		     "the "
+		     "buffer; they count as lost",
+		     human_count(taken).text, ring->lane.id.cpu);
+	ring->read += taken;
+	return taken;
+}
+
+int ring_resume(struct ring *ring, uint64_t now, struct error *err)
+{
+	struct ring_stats stats;
+
+	if (ring_stats(ring, &stats, err))
+		return -1;
+
+	struct gap gap = { .lost = count_taken(ring, &stats), .until = now, .exact = true };
+	size_t row = ring->lane.rows.len;
+
+	if (!gap.lost)
+		return 0;
+	add_gap(ring, 0, 0, true);
+	/* The first pages tell of any later overflow. The other reader was told of the rest. */
+	if (ring_take(ring, now, true, err) < 0)
+		return -1;
+
+	uint64_t overwritten = counted_since(ring, stats.overrun, ring->overwritten);
+
+	if (ring->lane.rows.len > row + 1)
+		gap.until = MAX(ring->lane.rows.items[row + 1].ts, ring->lane.rows.items[row].ts);
+	gap.lost += overwritten;
+	gap_to_record(&gap, lane_record(&ring->lane, row));
+	ring->overwritten += overwritten;
+	ring->lost += gap.lost;
+	ring->last_gap_end = MAX(ring->last_gap_end, gap.until);
+	return 0;
+}
+
 int ring_count_refused(struct ring *ring, struct error *err)
 {
 	struct ring_stats stats;
@@ -301,13 +370,9 @@ int ring_finish(struct ring *ring, bool last_try, struct error *err)
 	if (stats.entries && !last_try)
 		return 1;
 
-	uint64_t taken = counted_since(ring, stats.read, ring->kept);
+	uint64_t taken = count_taken(ring, &stats);
 	uint64_t rest = counted_since(ring, stats.overrun, ring->overwritten) + stats.entries;
 
-	if (taken)
-		note("another program read %s events of CPU %u from ktrace's buffer; they count as "
-		     "lost",
-		     human_count(taken).text, ring->lane.id.cpu);
 	if (taken + rest)
 		add_gap(ring, taken + rest, stats.now, false);
 	return ring_count_refused(ring, err);
@@ -322,7 +387,7 @@ int ring_write_off(struct ring *ring, uint64_t end, struct error *err)
 		return -1;
 
 	uint64_t written = stats.entries + stats.read + stats.overrun + stats.refused;
-	uint64_t missing = counted_since(ring, written, lane->kept + lane->lost);
+	uint64_t missing = counted_since(ring, written + ring->forgotten, lane->kept + lane->lost);
 
 	lane->rows.len = lane->records.len = 0;
 	ring->kept = lane->kept;

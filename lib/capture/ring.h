@@ -32,6 +32,8 @@ struct ring {
 	uint64_t lost;
 	uint64_t overwritten; /* the part of the overrun counter that gaps account for */
 	uint64_t refused;
+	uint64_t read;		 /* the part of the counter of reads that is accounted for */
+	uint64_t forgotten;	 /* kept or lost before the counters were last zeroed */
 	uint64_t complete_until; /* no gap can begin before this */
 	uint64_t filed_until;	 /* likewise, for the events that are in no chunk yet */
 	uint64_t last_gap_end;
@@ -43,6 +45,9 @@ struct ring {
 
 /* The CPUs that have a folder in per_cpu, whether online or not. */
 int ring_possible_cpus(const struct instance *instance, struct cpus *cpus, struct error *err);
+/* Those, and what ring_open needs. */
+int ring_survey(const struct instance *instance, struct cpus *possible, struct ring_layout *layout,
+		struct error *err);
 int ring_open(struct ring *ring, const struct instance *instance, unsigned cpu,
 	      struct ring_layout layout, struct error *err);
 void ring_close(struct ring *ring);
@@ -53,6 +58,10 @@ int ring_stats(const struct ring *ring, struct ring_stats *stats, struct error *
  * be more, or -1. after_pause: the ring may have overflowed.
  */
 int ring_take(struct ring *ring, uint64_t until, bool after_pause, struct error *err);
+/* Returns 1 if the kernel has zeroed the counters, from which it then counts on. Or 0, or -1. */
+int ring_notice_reset(struct ring *ring, struct error *err);
+/* Before a flight recorder reads again: adds a gap for what was read and is in no whole file. */
+int ring_resume(struct ring *ring, uint64_t now, struct error *err);
 /* Adds a gap for the events that the kernel refused, which no page tells of. */
 int ring_count_refused(struct ring *ring, struct error *err);
 /*

@@ -227,12 +227,9 @@ static int open_rings(struct section_reader *reader, struct error *err)
 	struct cpus possible = { 0 };
 	struct ring_layout layout;
 
-	if (kernel_page_layout(instance, &layout.long_size, &layout.page_size, err) ||
-	    ring_possible_cpus(instance, &possible, err))
+	if (ring_survey(instance, &possible, &layout, err))
 		return -1;
-	for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++) {
-		if (!cpus_has(&possible, cpu))
-			continue;
+	cpus_for_each(cpu, &possible) {
 		vec_push(&reader->cpus, (struct cpu_reader){ .pairs = reader->wakeups });
 		if (ring_open(&reader->cpus.items[reader->cpus.len - 1].ring, instance, cpu, layout,
 			      err))
@@ -270,8 +267,7 @@ int section_reader_start(struct section_reader *reader, struct error *err)
 	if (errno)
 		return fail_errno(err, "cannot start a thread");
 	reader->running = true;
-	while (sem_wait(&reader->ready))
-		continue;
+	thread_wait(&reader->ready);
 
 	int pid = tasks_kernel_pid(reader->capture->tasks, reader->tid, err);
 

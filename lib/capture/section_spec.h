@@ -16,11 +16,6 @@ struct section_spec {
 	bool optional; /* a tracer that is in use is a note rather than a failure */
 };
 
-static inline void section_spec_free(struct section_spec *spec)
-{
-	(void)spec;
-}
-
 /* The kernel lets each family have one user at a time. */
 enum tracer_family {
 	FAMILY_NONE,

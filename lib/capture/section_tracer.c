@@ -22,12 +22,6 @@ enum tracer_family tracer_family_of(const char *tracer)
 	return FAMILY_NONE;
 }
 
-static int busy(struct error *err)
-{
-	err->code = EBUSY;
-	return -1;
-}
-
 /* Fails if the tracer of some instance, or of the top level, is one that it objects to. */
 static int check_tracers(bool (*objects)(const char *running, const char *wanted),
 			 const char *wanted, struct error *err)
@@ -44,7 +38,7 @@ static int check_tracers(bool (*objects)(const char *running, const char *wanted
 			error_format(err, "the %s%s runs the %s tracer",
 				     i < 0 ? "top level" : "instance ", i < 0 ? "" : names[i],
 				     running);
-			result = busy(err);
+			result = error_busy(err);
 		}
 		free(running);
 		free(file);

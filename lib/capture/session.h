@@ -50,6 +50,8 @@ struct capture {
 	sem_t watcher_ready, watcher_go;
 	struct clock_pair start; /* of the file; a flight recorder moves it on with each */
 	VEC(struct clock_pair) wall_steps; /* since the last mark */
+	uint64_t last_mark;
+	size_t enabled_size; /* see emptied_measure */
 	struct strings saved_files;
 	unsigned last_file_number;
 	uint64_t started_at; /* CLOCK_MONOTONIC */
@@ -108,7 +110,10 @@ int capture_begin_file(struct capture *capture, struct error *err);
 int capture_mark(struct capture *capture, uint64_t settled, struct error *err);
 int capture_finish_file(struct capture *capture, uint64_t end, struct error *err);
 void capture_load_symbols(void *capture);
-void capture_load_strings(void *capture);
+/* emptied.c */
+size_t emptied_measure(const struct capture *capture);
+/* Returns 1 if the rings were emptied, and adds gaps from the last mark until then. Or 0, or -1. */
+int emptied_check(struct capture *capture, uint64_t until, struct error *err);
 /* modules.c */
 void capture_follow_modules(struct capture *capture);
 

@@ -37,11 +37,10 @@ static int check_cpus_and_buffer(struct capture *capture, struct error *err)
 
 	if (ring_possible_cpus(NULL, &possible, err))
 		return -1;
-	for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++)
-		if (cpus_has(&possible, cpu))
-			capture->trace->cpu_count = cpu + 1;
-	for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++)
-		if (cpus_has(&spec->cpus, cpu) && !cpus_has(&possible, cpu))
+	cpus_for_each(cpu, &possible)
+		capture->trace->cpu_count = cpu + 1;
+	cpus_for_each(cpu, &spec->cpus)
+		if (!cpus_has(&possible, cpu))
 			return fail(err, "there is no CPU %u; this machine's go up to %u", cpu,
 				    capture->trace->cpu_count - 1);
 
@@ -146,27 +145,45 @@ static int set_option(const struct instance *instance, const char *option, struc
 	return -1;
 }
 
-/* One that belongs to a tracer can be the whole machine's, though it is set in the instance. */
+static bool is_a_tracers_option(const char *name)
+{
+	return !strncmp(name, "funcgraph-", 10) || !strncmp(name, "func_", 5) ||
+	       !strncmp(name, "func-", 5) || !strcmp(name, "sleep-time") ||
+	       !strcmp(name, "graph-time");
+}
+
+/* It is the whole machine's, though it is set in the instance. */
+static int set_shared_option(struct capture *capture, const char *option, const char *file,
+			     struct error *err)
+{
+	char *old = toplevel_get(file);
+	bool changes = old && *old != (strncmp(option, "no", 2) ? '1' : '0');
+	bool failed = changes && toplevel_lock(capture->undo, "tracer-options", err);
+
+	if (failed && err->code == EBUSY)
+		error_prefix(err, "this kernel has one set of tracer options for all, and ");
+	failed = failed || (changes && undo_add(capture->undo, UNDO_WRITE, file, old, err)) ||
+		 set_option(capture->instance, option, err) ||
+		 (changes && undo_hold(capture->undo, file, err));
+	free(old);
+	return failed ? -1 : 0;
+}
+
 static int set_asked_option(struct capture *capture, const char *option, struct error *err)
 {
 	char *file = option_file(option);
 	const char *name = file + strlen("options/");
-	bool is_tracers = !strncmp(name, "funcgraph-", 10) || !strncmp(name, "func_", 5) ||
-			  !strncmp(name, "func-", 5) || !strcmp(name, "sleep-time") ||
-			  !strcmp(name, "graph-time");
-	bool is_shared =
-		is_tracers && instance_shares_tracer_options() && !capture->instance->borrowed;
-	char *old = is_shared ? toplevel_get(file) : NULL;
-	bool failed = false;
+	int result = 0;
 
 	if (option_acts_on_everyone(name))
 		note("the option %s is left as it is, since it acts on every user's tracing", name);
-	else
-		failed = (old && undo_add(capture->undo, UNDO_WRITE, file, old, err)) ||
-			 set_option(capture->instance, option, err);
-	free(old);
+	else if (!is_a_tracers_option(name) || !instance_shares_tracer_options() ||
+		 capture->instance->borrowed)
+		result = set_option(capture->instance, option, err);
+	else if (strcmp(name, "func_stack_trace") != 0) /* functions.c sets that one safely */
+		result = set_shared_option(capture, option, file, err);
 	free(file);
-	return failed ? -1 : 0;
+	return result;
 }
 
 static int choose_cpus(const struct capture *capture, struct error *err)
@@ -261,8 +278,7 @@ static int start_watcher(struct capture *capture, struct error *err)
 	errno = pthread_create(&capture->watcher, NULL, capture_watch, capture);
 	if (errno)
 		return fail_errno(err, "cannot start a thread");
-	while (sem_wait(&capture->watcher_ready))
-		continue;
+	thread_wait(&capture->watcher_ready);
 	return 0;
 }
 

@@ -16,8 +16,6 @@ void spec_free(struct capture_spec *spec)
 	vec_free(&spec->events);
 	function_spec_free(&spec->functions);
 	probe_spec_free(&spec->probes);
-	section_spec_free(&spec->sections);
-	count_spec_free(&spec->counts);
 	vec_free(&spec->scope.pids);
 	strings_free(&spec->scope.comms);
 	strings_free(&spec->scope.cgroups);

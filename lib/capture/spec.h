@@ -13,7 +13,8 @@ struct event_request {
 	char *filter;  /* or NULL */
 	char *trigger; /* or NULL */
 	bool excludes;
-	bool optional; /* no mistake if this kernel lacks it */
+	bool saves_flight; /* it is a --trigger */
+	bool optional;	   /* no mistake if this kernel lacks it */
 };
 
 /* Which tasks are traced. All zeroes is the whole machine. */

@@ -236,13 +236,10 @@ static int follow(struct tasks *tasks, struct error *err)
 	struct ring_layout layout;
 	struct cpus cpus = { 0 };
 
-	if (kernel_page_layout(instance, &layout.long_size, &layout.page_size, err) ||
-	    ring_possible_cpus(instance, &cpus, err))
+	if (ring_survey(instance, &cpus, &layout, err))
 		return -1;
 	tasks->formats = trace_new(layout.long_size, HOST_IS_BIG_ENDIAN);
-	for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++) {
-		if (!cpus_has(&cpus, cpu))
-			continue;
+	cpus_for_each(cpu, &cpus) {
 		vec_push(&tasks->rings, (struct ring){ 0 });
 		if (ring_open(&tasks->rings.items[tasks->rings.len - 1], instance, cpu, layout,
 			      err))

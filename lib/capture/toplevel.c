@@ -13,12 +13,6 @@
 
 #define EXPANDED "(expanded: "
 
-static int busy(struct error *err)
-{
-	err->code = EBUSY;
-	return -1;
-}
-
 int toplevel_lock(struct undo *undo, const char *name, struct error *err)
 {
 	char holder[64] = "";
@@ -30,7 +24,7 @@ int toplevel_lock(struct undo *undo, const char *name, struct error *err)
 	io_read(fd, holder, sizeof(holder) - 1, 0);
 	if (strcmp(holder, undo_name(undo)) != 0 && undo_log_exists(holder)) {
 		error_format(err, "another ktrace (%s) is using it", holder);
-		result = busy(err);
+		result = error_busy(err);
 	} else if (ftruncate(fd, 0) || io_write(fd, undo_name(undo), strlen(undo_name(undo)))) {
 		result = fail_errno(err, "cannot write the lock %s", name);
 	}
@@ -155,7 +149,7 @@ int toplevel_check_idle(struct error *err)
 		return 0;
 	error_append(err, ".\nIf nobody needs that: echo %s%s> %s/%s", value, *value ? " " : "",
 		     kernel_tracefs_path(), file);
-	return busy(err);
+	return error_busy(err);
 }
 
 void toplevel_explain_busy(struct error *err)

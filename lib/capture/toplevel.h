@@ -1,7 +1,16 @@
 /* Settings that exist only at the top level of tracefs, and so are everyone's. */
 #pragma once
 
+#include <errno.h>
+
 #include "lib/capture/undo.h"
+
+/* Marks a failure as someone else being in the way. */
+static inline int error_busy(struct error *err)
+{
+	err->code = EBUSY;
+	return -1;
+}
 
 /*
  * Takes a lock that ktrace runs share, such as "top-level" or "graph", until the log has been

@@ -12,6 +12,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/units.h"
+#include "lib/capture/instance.h"
 #include "lib/capture/run_folder.h"
 
 #define LOG_SUFFIX ".undo"
@@ -170,10 +171,10 @@ int undo_hold(struct undo *undo, const char *file, struct error *err)
 	if (!strcmp(file, "tracing_on") || strstr(file, "_pid") || !strncmp(file, "events/", 7))
 		return 0;
 
-	char *digest = undo_entry_digest(file);
-	int result = undo_add(undo, UNDO_HELD, file, digest, err);
+	char *text = instance_read(NULL, file);
+	int result = undo_add(undo, UNDO_HELD, file, text ? text : "", err);
 
-	free(digest);
+	free(text);
 	return result;
 }
 

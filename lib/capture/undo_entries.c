@@ -1,12 +1,11 @@
 #include "lib/capture/undo_entries.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <xxhash.h>
 
+#include "lib/base/intern.h"
 #include "lib/base/io.h"
 #include "lib/capture/instance.h"
 #include "lib/capture/proc.h"
@@ -31,7 +30,7 @@ struct replay {
 
 static const char *const action_names[] = {
 	[UNDO_INSTANCE] = "instance", [UNDO_WRITE] = "write", [UNDO_MARKER] = "marker",
-	[UNDO_APPEND] = "append",     [UNDO_FILE] = "file",   [UNDO_HELD] = "held",
+	[UNDO_APPEND] = "append",     [UNDO_FILE] = "file",   [UNDO_HELD] = "holds",
 };
 
 int undo_entry_write(int log, enum undo_action action, const char *target, const char *text,
@@ -49,15 +48,6 @@ int undo_entry_write(int log, enum undo_action action, const char *target, const
 	free(line);
 	json_decref(entry);
 	return result;
-}
-
-char *undo_entry_digest(const char *file)
-{
-	char *text = instance_read(NULL, file);
-	uint64_t digest = XXH3_64bits(text, text ? strlen(text) : 0);
-
-	free(text);
-	return mem_printf("%" PRIx64, digest);
 }
 
 /* A line that does not parse is done, or was being written, so that its change was never made. */
@@ -166,12 +156,33 @@ static int restore_file(struct replay *replay, const struct entry *entry, struct
 	return 0;
 }
 
+bool setting_has_new_line(const char *now, const char *before)
+{
+	struct strings lines = { 0 };
+	struct intern known = { 0 };
+	bool found = false;
+
+	strings_split(&lines, before, "\n");
+	vec_for_each(line, &lines)
+		intern_add(&known, *line, strlen(*line));
+
+	size_t old = lines.len, distinct = intern_count(&known);
+
+	strings_split(&lines, now, "\n");
+	for (size_t i = old; i < lines.len && !found; i++)
+		found = strncmp(lines.items[i], "0x", 2) != 0 &&
+			intern_add(&known, lines.items[i], strlen(lines.items[i])) >= distinct;
+	intern_free(&known);
+	strings_free(&lines);
+	return found;
+}
+
 static int yield_if_changed(struct replay *replay, const struct entry *held, struct error *err)
 {
-	char *digest = undo_entry_digest(held->target);
-	bool changed = strcmp(digest, held->text) != 0;
+	char *now = instance_read(NULL, held->target);
+	bool changed = now && setting_has_new_line(now, held->text);
 
-	free(digest);
+	free(now);
 	vec_for_each(entry, &replay->entries)
 		if (changed && entry->action == UNDO_WRITE &&
 		    !strcmp(entry->target, held->target) && cross_out(replay, entry, err))

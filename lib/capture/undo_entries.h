@@ -9,13 +9,14 @@ enum undo_action {
 	UNDO_MARKER,   /* nothing to undo: tells 'ktrace mark' of the run's marker file */
 	UNDO_APPEND,   /* append to a top-level file */
 	UNDO_FILE,     /* remove a file of the run folder */
-	UNDO_HELD,     /* drop the writes to a top-level file, unless text is still its digest */
+	UNDO_HELD,     /* drop the writes to a top-level file, if it has a line that text lacks */
 };
 
 int undo_entry_write(int log, enum undo_action action, const char *target, const char *text,
 		     struct error *err);
-/* Of what a top-level file holds now; to free. */
-char *undo_entry_digest(const char *file);
+/* When a module is unloaded its functions leave a list, or turn into addresses: those are not new.
+ */
+bool setting_has_new_line(const char *now, const char *before);
 /* Adds the targets of the entries with that action that are still to be done. */
 void undo_entries_find(int log, enum undo_action action, struct strings *targets);
 /*

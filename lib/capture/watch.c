@@ -49,6 +49,8 @@ static int follow_drain(struct watch *watch, struct error *err)
 	memmove(watch->marks + 1, watch->marks, sizeof(watch->marks) - sizeof(watch->marks[0]));
 	watch->marks[0] = settled;
 	tasks_forget_before(capture->tasks, watch->marks[MARKS_REMEMBERED - 1]);
+	if (emptied_check(capture, trace_clock_now(&capture->clock), err) < 0)
+		return -1;
 	/* One flush behind: an interrupted writer can still add an event from before this one. */
 	return capture_mark(capture, watch->marks[1], err);
 }
@@ -161,6 +163,7 @@ static void finish(struct capture *capture)
 		capture_keep_failure(capture, -1, &err);
 		drain_write_off(capture->drain, ending->ts);
 	}
+	capture_keep_failure(capture, emptied_check(capture, ending->ts, &err) < 0, &err);
 	capture_describe_end(capture, capture->failed ? "failure" : ending->reason);
 	capture_keep_failure(capture, parts_run(capture, STEP_FINISH, &err), &err);
 	capture_keep_failure(capture, capture_finish_file(capture, ending->ts, &err), &err);

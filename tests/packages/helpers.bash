@@ -26,10 +26,10 @@ headlines() {
 	cp "$CHECKOUT/tests/packages/headlines" .
 	printf '%s\n' "set -e; test ! -e '$CHECKOUT'; $1" 'sh headlines' >job
 	"$CHECKOUT/tests/vm/guest" -x -s . "${@:2}" /boot/busybox env PATH=/usr/local/bin:/usr/bin:/boot sh job
-	between "$(grep -c "sched_switch: .*prev_pid=$(cat sleeper) " report)" 1 10000
-	equal "$(ktrace report trace.ktr)" "$(cat report)"
-	equal "$(jq '.count > 0 and .max_ns == .worst[0].ns' wakeup)" true
-	equal "$(jq -c '[.functions[0], .calls > 0]' graph)" '["do_sys_openat2",true]'
+	between "$(grep -c "sched_switch: .*prev_pid=$(cat sleeper) " report.txt)" 1 10000
+	equal "$(ktrace report trace.ktr)" "$(cat report.txt)"
+	equal "$(jq '.count > 0 and .max_ns == .worst[0].ns' wakeup.json)" true
+	equal "$(jq -c '[.functions[0], .calls > 0]' graph.json)" '["do_sys_openat2",true]'
 	cmp instances.before instances.after
 }
 

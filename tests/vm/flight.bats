@@ -44,6 +44,25 @@ markers_in() {
 	state_is "$before"
 }
 
+@test "events that a failed extract took are counted by the next, with those overwritten before" {
+	afterwards 'ktrace clean --all'
+	ktrace start -B small -b 8 -e ftrace:print
+	write() { KTRACE_MARKER=$TRACEFS/instances/small/trace_marker "$WORKLOADS/numbered" "$1" 46 "$1"; }
+	write 900
+	# Room for the file's start, and none for its events.
+	ktrace extract -B small -o first.ktr
+	start=$(LC_ALL=C grep -obaP '\xc7KTF' first.ktr | head -n 1 | cut -d : -f 1)
+	write 700
+	run -1 prlimit --fsize=$((start + 100)) ktrace extract -B small -o cut.ktr
+	write 5
+	run -0 ktrace extract -B small
+	contains "$output" "they count as lost"
+	totals_are 705
+	write 3
+	ktrace stop -B small -o trace.ktr
+	equal "$(ktrace info --json | jq -c '[.events, .lost]')" '[6,0]'
+}
+
 @test "a trigger that fires three times gives three files, each with the events before it" {
 	cat >job <<-'END'
 		for n in 1 2 3; do

@@ -54,6 +54,9 @@ hits() {
 	wait "$KTRACE"
 	equal "$(hits "$OPENER")" 7
 	equal "$(ktrace report | grep -c '^=> do_sys_openat2')" 7
+	run -0 ktrace record -q -p function -l "$OPENER" -O func_stack_trace -F cat "$TRACEFS/options/func_stack_trace"
+	equal "$output" 0
+	contains "$(ktrace report)" '=> do_sys_openat2'
 }
 
 @test "hidden addresses are said and shown as numbers, and the recorder leaves itself out" {

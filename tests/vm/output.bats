@@ -82,6 +82,23 @@ tracing_is_off() {
 	equal "$(summary_total)" 200
 }
 
+@test "of two runs that start together on one file, one is refused and the old file survives" {
+	echo precious >trace.ktr
+	for name in first second; do
+		ktrace record -q -e sched_switch --duration 3s 2>$name.err 3>&- &
+	done
+	wait -n && status=0 || status=$?
+	equal "$status" 1
+	wait -n
+	contains "$(cat ./*.err)" 'another ktrace is writing'
+	equal "$(cat trace.ktr.old)" precious
+}
+
+@test "a command's output stays out of a trace that goes to /dev/stdout" {
+	ktrace record -q -e sched_process_exit -F -o /dev/stdout echo hello 2>err | ktrace report - >text
+	equal "$(cat err) $(grep -c sched_process_exit: text)" 'hello 1'
+}
+
 @test "a read-only folder is refused, and keeps its file" {
 	small_disk
 	mount -o remount,ro disk

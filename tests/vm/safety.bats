@@ -28,6 +28,11 @@ refused() {
 	state_is "$before"
 }
 
+@test "-f after --trigger is refused, rather than given to the event before" {
+	run -2 ktrace record -e sys_exit_read --trigger sys_exit_fsync -f 'ret < 0' true
+	contains "$output" "write 'EVENT if FILTER'"
+}
+
 @test "an event or a tracer that the kernel lacks comes with its config option" {
 	! grep -q IRQSOFF_TRACER=y /kernel/config || skip "this kernel has them all"
 	refused 1 CONFIG_PREEMPTIRQ_TRACEPOINTS -e preemptirq:irq_disable true

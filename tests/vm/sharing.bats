@@ -70,6 +70,18 @@ hold() {
 	state_is "$before"
 }
 
+@test "two runs that change one tracer option leave it as it was, whichever ends first" {
+	kernel=$(uname -r)
+	[[ $kernel == 6.12.* ]] || skip "on $kernel an instance has no graph tracer, or has options of its own"
+	before=$(tracing_state)
+	for name in first second; do
+		start_ktrace record -o $name.ktr -p function_graph -l vfs_write -O nofuncgraph-irqs
+		runs+=("$KTRACE")
+	done
+	for KTRACE in "${runs[@]}"; do stop_ktrace; done
+	state_is "$before"
+}
+
 @test "a run straight after kill -9 finds nothing busy" {
 	start_ktrace record "${GRAPH[@]}" -B mine
 	kill -KILL "$KTRACE"

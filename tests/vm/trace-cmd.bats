@@ -31,6 +31,8 @@ columns() {
 }
 
 @test "a file that trace-cmd records, with an instance, gives its events and scheduler lines" {
+	# trace-cmd drops the names after one with a newline, which other tests leave in this cache.
+	change "$TRACEFS/saved_cmdlines_size" "$(<"$TRACEFS/saved_cmdlines_size")"
 	trace-cmd record -e sched_switch -e sched_wakeup -B second -e sys_enter_write \
 		"$WORKLOADS/pingpong" 50 1 >/dev/null
 	trace-cmd report -t >theirs
