@@ -5,6 +5,10 @@
 #include "lib/base/io.h"
 #include "lib/capture/session.h"
 
+/* Older kernels also say 0 while they empty the buffers, which takes an RCU grace period. */
+#define REREADS 50
+#define REREAD_PAUSE_US 20000
+
 struct interference {
 	bool is_watching;
 	int switch_fd;
@@ -22,18 +26,29 @@ static int enable(struct capture *capture, void *state, struct error *err)
 	return interference->is_watching ? 0 : -1;
 }
 
+static bool stays_off(int switch_fd)
+{
+	char on = '1';
+
+	for (int rereads = 0; io_read(switch_fd, &on, 1, 0) == 1 && on == '0' && rereads < REREADS;
+	     rereads++)
+		usleep(REREAD_PAUSE_US);
+	return on == '0';
+}
+
 static int tick(struct capture *capture, void *state, struct error *err)
 {
 	const struct interference *interference = state;
-	char on = '1';
 
 	pthread_mutex_lock(&capture->ending.lock);
-	if (interference->is_watching && !capture->ending.reason)
-		io_read(interference->switch_fd, &on, 1, 0);
+
+	bool off = interference->is_watching && !capture->ending.reason &&
+		   stays_off(interference->switch_fd);
+
 	pthread_mutex_unlock(&capture->ending.lock);
-	return on == '0' ? fail(err, "stopped early, as something else wrote 0 to this run's "
-				     "tracing_on, as 'trace-cmd stop' and 'trace-cmd reset' do")
-			 : 0;
+	return off ? fail(err, "stopped early, as something else wrote 0 to this run's "
+			       "tracing_on, as 'trace-cmd stop' and 'trace-cmd reset' do")
+		   : 0;
 }
 
 static void release(struct capture *capture, void *state)

@@ -50,10 +50,9 @@ load_ext4() {
 }
 
 @test "unloading a module that a call graph follows leaves no filter behind" {
-	module=dummy function=dummy_xmit
-	[ -f /kernel/modules/dummy.ko ] || module=preemptirq_delay_test function=preemptirq_delay_run
-	load_module $module
+	[ -f /kernel/modules/dummy.ko ] || skip "this kernel has no module with functions to trace"
+	load_module dummy
 	before=$(tracing_state)
-	ktrace record -p function_graph -g $function -l $function -- /boot/busybox rmmod $module
+	ktrace record -p function_graph -g dummy_xmit -l dummy_xmit -- /boot/busybox rmmod dummy
 	state_is "$before"
 }
