@@ -17,8 +17,12 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 	if (!settings->path)
 		return fail_usage(
 			err, "name the file to write with -o; its extension chooses the format");
+	if (!settings->output && output_check_extension(settings->path, err))
+		return -1;
 	if (!settings->output)
 		settings->output = output_for_path(settings->path, "ktr");
+	if (output_check_options(&settings->options, settings->output->name, err))
+		return -1;
 	return output_run(settings, arguments, err);
 }
 

@@ -63,6 +63,38 @@ const struct option_row output_option_rows[] = {
 	{ 0 },
 };
 
+int output_check_options(const struct output_options *options, const char *form, struct error *err)
+{
+	/* Every format but text has nanoseconds, and rows have their fields by name, unasked. */
+	const struct {
+		bool is_given;
+		const char *name, *forms;
+	} uses[] = {
+		{ options->time == TIME_WALL, "--time wall", "text, trace-cmd, jsonl, csv, dat" },
+		{ options->time > TIME_WALL, "--time", "text, trace-cmd, jsonl, csv" },
+		{ options->nanoseconds, "-t",
+		  "text, trace-cmd, jsonl, csv, ktr, dat, pftrace, db" },
+		{ options->raw_fields, "-R", "text, trace-cmd, jsonl, csv, db" },
+		{ options->latency_flags, "-l", "text, trace-cmd" },
+		{ options->time_differences, "--ts-diff", "text, trace-cmd" },
+		{ options->with_host, "--host", "jsonl, csv, db" },
+		{ options->columns.len, "--columns", "csv" },
+		{ options->dat_version, "--file-version", "dat" },
+	};
+	int result = 0;
+
+	for (size_t i = 0; i < COUNT_OF(uses) && !result; i++) {
+		struct strings forms = { 0 };
+
+		strings_split(&forms, uses[i].forms, ", ");
+		if (uses[i].is_given && !strings_contain(&forms, form))
+			result = fail_usage(err, "%s has no effect on %s; it is for events as %s",
+					    uses[i].name, form, uses[i].forms);
+		strings_free(&forms);
+	}
+	return result;
+}
+
 struct source *output_open(struct output_settings *settings, const struct arguments *arguments,
 			   struct error *err)
 {

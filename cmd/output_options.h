@@ -16,6 +16,8 @@ extern const struct option_row output_option_rows[];
 
 int option_dat_version(void *target, const char *text, struct error *err); /* unsigned */
 
+/* Refuses an option that the form would ignore: an output's name, or an option such as --stat. */
+int output_check_options(const struct output_options *options, const char *form, struct error *err);
 /* The traces, narrowed and redacted as asked. reading_finish closes the result. */
 struct source *output_open(struct output_settings *settings, const struct arguments *arguments,
 			   struct error *err);

@@ -142,6 +142,12 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 		settings->output = output_for_path(settings->path, "text");
 	if (report->summary + report->statistics + report->wakeups > 1)
 		return fail_usage(err, "choose one of --summary, --stat and -w");
+	if (output_check_options(&settings->options,
+				 report->summary      ? "--summary"
+				 : report->statistics ? "--stat"
+						      : settings->output->name,
+				 err))
+		return -1;
 	if (report->summary)
 		return run_result(settings, arguments, summary_write, err);
 	if (report->statistics)

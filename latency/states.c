@@ -245,7 +245,7 @@ struct machine *states_follow(struct states *states, const struct event *event)
 	if (unlikely(!cpu->seen))
 		*cpu = (struct cpu_state){ .seen = true, .since = machine->start };
 	machine->end = MAX(machine->end, event->ts);
-	if (meaning == MEANS_STACK)
+	if (meaning == MEANS_STACK || meaning == MEANS_MADE_UP)
 		return machine;
 	cpu->just_left = NULL;
 	if (unlikely(meaning == MEANS_GAP)) {

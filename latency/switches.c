@@ -80,6 +80,8 @@ struct sched_format sched_format_of(const struct event_type *type)
 		format.meaning = MEANS_GAP;
 	else if (event_type_is_stack(type))
 		format.meaning = MEANS_STACK;
+	else if (!strcmp(type->system, "ktrace"))
+		format.meaning = MEANS_MADE_UP;
 	else if (!strcmp(type->full_name, "sched:sched_switch"))
 		return switch_format(type);
 	else if (is_wakeup(type))

@@ -7,6 +7,7 @@ enum sched_meaning {
 	MEANS_NOTHING,
 	MEANS_GAP,
 	MEANS_STACK,
+	MEANS_MADE_UP, /* by ktrace, so its task and CPU do not say who ran where */
 	MEANS_SWITCH,
 	MEANS_WAKEUP,
 	MEANS_INTERRUPT_ENTRY,

@@ -3,6 +3,7 @@
 
 #include "lib/base/units.h"
 #include "lib/trace/family.h"
+#include "lib/trace/instances.h"
 #include "plugins/count_events.h"
 #include "plugins/needs.h"
 #include "plugins/view.h"
@@ -145,6 +146,9 @@ static int check(void *data, const struct view_request *request, struct error *e
 				       "('ktrace list' shows them)");
 	if (spec->table_size && (spec->table_size < 128 || spec->table_size > 131072))
 		return fail_usage(err, "--table-size is from 128 to 131072");
+	if (spec->table_size && spec->from_events)
+		return fail_usage(err,
+				  "--table-size is for the kernel's table, and --events uses none");
 	if (request->live && spec->interval && spec->interval < LEAST_INTERVAL)
 		return fail_usage(err, "a live --interval is at least 100ms");
 	spec->by = settings->by.items;
@@ -289,6 +293,39 @@ static int check_needs(const struct counting *counting, const struct count_setti
 	return result;
 }
 
+static bool is_of_one_machine(const char *word)
+{
+	const char *last = strrchr(word, '_') ? strrchr(word, '_') + 1 : word;
+
+	return !strcmp(last, "cpu") || !strcmp(last, "pid") || !strcmp(last, "tgid");
+}
+
+/* CPU 1 of one host is not CPU 1 of another, so in a merge such keys come after the host. */
+static int separate_hosts(struct count_settings *settings, const struct source *source,
+			  struct error *err)
+{
+	struct strings *by = &settings->by;
+	bool needs_host = false;
+
+	vec_for_each(word, by)
+		needs_host |= is_of_one_machine(*word);
+	if (!needs_host || instances_of_one_recording(source) || strings_contain(by, COUNT_BY_HOST))
+		return 0;
+	strings_add(by, COUNT_BY_HOST);
+
+	char *host = by->items[by->len - 1];
+
+	memmove(by->items + 1, by->items, (by->len - 1) * sizeof(host));
+	by->items[0] = host;
+	settings->spec.by = by->items;
+	settings->spec.by_count = by->len;
+	return by->len > COUNT_KEY_LIMIT
+		       ? fail_usage(err,
+				    "--by takes %d fields at most, and in a merge the host is one",
+				    COUNT_KEY_LIMIT)
+		       : 0;
+}
+
 static void begin(struct counting *counting, const struct count_settings *settings)
 {
 	const struct scope_spec *scope = counting->request->scope;
@@ -320,6 +357,8 @@ static int run(void *data, const struct view_request *request, struct source *so
 {
 	struct counting counting = { .request = request, .source = source };
 
+	if (separate_hosts(data, source, err))
+		return -1;
 	begin(&counting, data);
 
 	int result = counting.facts.in_kernel && counting.narrowed_by

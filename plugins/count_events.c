@@ -11,7 +11,8 @@ struct counted_type {
 	struct count_fields fields;
 	const struct field *hits; /* of a row of the kernel's table */
 	struct filter_program *filter;
-	bool waits_for[2]; /* a kernel stack, a user stack */
+	const char *hosts[COUNT_KEY_LIMIT]; /* the value of each key that is the host */
+	bool waits_for[2];		    /* a kernel stack, a user stack */
 };
 
 /* An event, kept until its stacks have come. */
@@ -52,6 +53,16 @@ int counter_refuse(const char *option, const char *word, struct error *err)
 		    option, word);
 }
 
+/* The type's host if the word stands for that, or else NULL. A field of that name wins. */
+static const char *host_named(const char *word, const struct event_type *type, const char *prefix)
+{
+	char *name = mem_printf("%s%s", prefix, word);
+	bool is_host = !strcmp(word, COUNT_BY_HOST) && !event_type_field(type, name);
+
+	free(name);
+	return is_host ? trace_origin(type->trace) : NULL;
+}
+
 static int find_in_table(const struct field **field, const struct event_type *type,
 			 const char *option, const char *prefix, const char *word,
 			 struct error *err)
@@ -80,10 +91,12 @@ static int learn_table(const struct counter *counter, struct counted_type *count
 		return 0;
 	if (spec->filter && strcmp(filter, spec->filter) != 0)
 		return counter_refuse("-f ", spec->filter, err);
-	for (size_t i = 0; i < spec->by_count; i++)
-		if (find_in_table(&fields->keys[i].field, type, "--by ", COUNT_KEY_PREFIX,
-				  spec->by[i], err))
+	for (size_t i = 0; i < spec->by_count; i++) {
+		counted->hosts[i] = host_named(spec->by[i], type, COUNT_KEY_PREFIX);
+		if (!counted->hosts[i] && find_in_table(&fields->keys[i].field, type, "--by ",
+							COUNT_KEY_PREFIX, spec->by[i], err))
 			return -1;
+	}
 	if (find_in_table(&fields->sum, type, "--sum ", COUNT_SUM_PREFIX, spec->sum, err))
 		return -1;
 	return find_in_table(&fields->hist, type, "--hist ", COUNT_HIST_PREFIX, spec->hist, err);
@@ -93,8 +106,16 @@ static int learn_event(struct counter *counter, struct counted_type *counted,
 		       const struct event_type *type, struct error *err)
 {
 	const struct count_spec *spec = counter->table.spec;
+	struct count_spec of_event = *spec;
+	char *words[COUNT_KEY_LIMIT];
 
-	if (count_fields_find(&counted->fields, spec, type, err) ||
+	/* The host is not in the event, so a word that suits every event holds its place. */
+	for (size_t i = 0; i < spec->by_count; i++) {
+		counted->hosts[i] = host_named(spec->by[i], type, "");
+		words[i] = counted->hosts[i] ? "common_cpu" : spec->by[i];
+	}
+	of_event.by = words;
+	if (count_fields_find(&counted->fields, &of_event, type, err) ||
 	    (counter->filter && !(counted->filter = filter_compile(counter->filter, type, err))))
 		return -1;
 	counted->name = type->full_name;
@@ -190,7 +211,9 @@ static void add(struct counter *counter, const struct counted_type *counted,
 	for (size_t i = 0; i < counter->table.spec->by_count; i++) {
 		enum count_key_kind kind = fields->keys[i].kind;
 
-		if (kind == KEY_FIELD)
+		if (unlikely(counted->hosts[i]))
+			key_put_text(key, PART_TEXT, bytes_of(counted->hosts[i]));
+		else if (kind == KEY_FIELD)
 			put_field(counter, fields->keys[i].field, event);
 		else if (kind == KEY_COMM)
 			put_string(key, bytes_of(event->task->comm));
@@ -252,15 +275,16 @@ static void take_stack(struct counter *counter, struct waiting *waiting, const s
 /* Returns the place where this event would wait. */
 static struct waiting *follow_stacks(struct counter *counter, const struct event *event)
 {
-	uint64_t context =
-		(uint64_t)event->cpu << 8 | (event->data[RECORD_FLAGS_AT] & CONTEXT_FLAGS);
+	/* Serials differ between traces, so the first tells merged machines apart. */
+	uint64_t cpu = (uint64_t)event->type->trace->types.items[0]->serial << 16 | event->cpu;
+	uint64_t context = cpu << 8 | (event->data[RECORD_FLAGS_AT] & CONTEXT_FLAGS);
 	struct waiting *waiting = map_obtain(&counter->waiting, context, sizeof(*waiting));
 
 	if (event_type_is_stack(event->type)) {
 		take_stack(counter, waiting, event);
 	} else if (event_is_gap(event)) {
 		map_for_each(entry, &counter->waiting)
-			if (entry->key >> 8 == event->cpu)
+			if (entry->key >> 8 == cpu)
 				end_wait(counter, entry->value);
 	} else {
 		end_wait(counter, waiting);

@@ -5,6 +5,8 @@
 #include "lib/trace/trace.h"
 #include "plugins/count_table.h"
 
+#define COUNT_BY_HOST "host"
+
 /* Set the first two; the rest starts as zeroes. */
 struct counter {
 	struct count_table table;

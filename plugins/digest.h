@@ -4,13 +4,9 @@
 #include "latency/calls.h"
 #include "latency/latency.h"
 #include "plugins/task_times.h"
+#include "plugins/type_counts.h"
 
 #define DIGEST_KINDS 7
-
-struct type_count {
-	const struct event_type *type; /* NULL if it had no event */
-	uint64_t events;
-};
 
 struct emitter {
 	const struct trace *trace;

@@ -1,13 +1,14 @@
 /* ktrace graph: each call of a function as a tree with times, and where the time went in all. */
 #include "latency/histogram.h"
 #include "lib/base/units.h"
+#include "lib/base/wrap.h"
 #include "lib/capture/function_list.h"
 #include "lib/capture/kallsyms.h"
 #include "lib/capture/kernel.h"
 #include "lib/trace/ahead.h"
-#include "lib/trace/loss.h"
 #include "plugins/graph_merge.h"
 #include "plugins/graph_print.h"
+#include "plugins/needs.h"
 #include "plugins/view.h"
 
 #define CALLEES_SHOWN 10
@@ -56,7 +57,11 @@ static const struct option_row options[] = {
 
 static int check(void *settings, const struct view_request *request, struct error *err)
 {
-	(void)settings;
+	const struct graph_options *asked = settings;
+
+	if (asked->summary && request->top)
+		return fail_usage(err, "--top picks single calls, and --summary shows none; narrow "
+				       "it with --threshold or --depth");
 	if (request->live && !request->operands.len)
 		return fail_usage(
 			err,
@@ -207,14 +212,18 @@ static void put_figures(struct graph *graph)
 	json_t *functions = list_functions(graph);
 	size_t count = json_array_size(functions);
 	struct buf *out = &graph->out;
+	size_t start = out->len;
 
 	for (size_t i = 0; i < count && count <= 4; i++)
 		buf_printf(out, "%s%s", i ? ", " : "",
 			   json_string_value(json_array_get(functions, i)));
 	if (!count || count > 4)
 		buf_printf(out, "%zu functions", count);
-	buf_printf(out, ": %s call%s", human_count(durations->count).text,
-		   plural(durations->count));
+	buf_putc(out, ':');
+
+	size_t space = out->len;
+
+	buf_printf(out, " %s call%s", human_count(durations->count).text, plural(durations->count));
 	if (graph->options->threshold)
 		buf_printf(out, " slower than %s (of %s)",
 			   human_duration(graph->options->threshold).text,
@@ -225,6 +234,8 @@ static void put_figures(struct graph *graph)
 			   human_duration(histogram_percentile(durations, 0.99)).text,
 			   human_duration(durations->most).text,
 			   human_duration(durations->sum).text);
+	if (out->len - start > PAGE_WIDTH)
+		out->data[space] = '\n';
 	buf_putc(out, '\n');
 	if (graph->cut || graph->unfinished)
 		buf_printf(out, "not counted: %s cut by lost events, %s unfinished\n",
@@ -353,11 +364,9 @@ static int conclude(struct graph *graph, struct error *err)
 
 	if (!request->live && !calls->entries &&
 	    strcmp(trace_meta(graph->source->traces.items[0], "tracer"), GRAPH_TRACER) != 0)
-		return fail(err,
-			    "the trace has no call graphs%s; record some with:\n"
-			    "  ktrace record -p function_graph -g %s -e sched:sched_switch",
-			    calls->lone_exits ? ", only returns (tracing_thresh was set)" : "",
-			    request->operands.len ? request->operands.items[0] : "FUNC");
+		return needs_fail_graphs(
+			graph->source, calls->lone_exits,
+			request->operands.len ? request->operands.items[0] : "FUNC", err);
 	put_summary(graph);
 	if (result_flush(&graph->out, err))
 		return -1;

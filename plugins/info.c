@@ -1,22 +1,19 @@
 #include "plugins/info.h"
 
-#include "lib/base/escape.h"
 #include "lib/base/units.h"
-#include "lib/trace/loss.h"
+#include "lib/base/wrap.h"
+#include "plugins/type_counts.h"
+
+#define LABEL_WIDTH 10
 
 struct cpu_tally {
 	uint64_t events;
 	struct loss loss;
 };
 
-struct type_tally {
-	const struct event_type *type;
-	uint64_t events;
-};
-
 struct tally {
 	VEC(struct cpu_tally) cpus;
-	VEC(struct type_tally) types;
+	VEC(struct type_count) types;
 	struct cpu_tally all;
 	uint64_t first_ts, last_ts;
 };
@@ -29,12 +26,6 @@ static const struct table_column cpu_columns[] = {
 	{ 0 },
 };
 
-static const struct table_column type_columns[] = {
-	{ "count", "COUNT", CELL_COUNT },
-	{ "event", "EVENT", CELL_TEXT },
-	{ 0 },
-};
-
 static int take(void *context, const struct batch *batch, struct error *err)
 {
 	struct tally *tally = context;
@@ -42,7 +33,7 @@ static int take(void *context, const struct batch *batch, struct error *err)
 	(void)err;
 	batch_for_each(event, batch) {
 		struct cpu_tally *cpu = vec_at(&tally->cpus, event->cpu);
-		struct type_tally *type = vec_at(&tally->types, event->type->serial);
+		struct type_count *type = vec_at(&tally->types, event->type->serial);
 
 		if (event_is_gap(event)) {
 			loss_add(&cpu->loss, event);
@@ -59,15 +50,6 @@ static int take(void *context, const struct batch *batch, struct error *err)
 	return 0;
 }
 
-static int by_count(const void *left, const void *right)
-{
-	const struct type_tally *a = left, *b = right;
-
-	if (a->events != b->events || !a->events)
-		return COMPARE(b->events, a->events);
-	return strcmp(a->type->full_name, b->type->full_name);
-}
-
 static void set_counts(json_t *object, const struct cpu_tally *tally)
 {
 	json_object_set_new(object, "events", json_count(tally->events));
@@ -77,7 +59,7 @@ static void set_counts(json_t *object, const struct cpu_tally *tally)
 static json_t *describe(const struct source *source, struct tally *tally)
 {
 	const struct trace *trace = source->traces.items[0];
-	json_t *info = json_object(), *cpus = json_array(), *types = json_array();
+	json_t *info = json_object(), *cpus = json_array();
 	uint64_t start = source->start ? source->start : tally->first_ts,
 		 end = MAX(source->settled, tally->last_ts);
 	int64_t wall;
@@ -88,12 +70,6 @@ static json_t *describe(const struct source *source, struct tally *tally)
 		set_counts(row, vec_at(&tally->cpus, cpu));
 		json_array_append_new(cpus, row);
 	}
-	vec_sort(&tally->types, by_count);
-	vec_for_each(type, &tally->types)
-		if (type->events)
-			json_array_append_new(types,
-					      json_pack("{ssso}", "event", type->type->full_name,
-							"count", json_count(type->events)));
 	set_counts(info, &tally->all);
 	json_object_set_new(info, "complete", json_boolean(!source->damage_count));
 	json_object_set_new(info, "cpus", cpus);
@@ -104,18 +80,19 @@ static json_t *describe(const struct source *source, struct tally *tally)
 		json_object_set_new(info, "start_wall_ns", json_integer(wall));
 	if (tally->all.loss.gaps)
 		json_object_set_new(info, "complete_from_ts", json_count(tally->all.loss.until));
-	json_object_set_new(info, "types", types);
+	json_object_set_new(info, "types",
+			    type_count_rows(tally->types.items, tally->types.len, SIZE_MAX));
 	json_object_update_missing(info, trace->meta);
 	return info;
 }
 
 static void put_fact(struct buf *out, const char *label, const char *value)
 {
-	if (!*value)
-		return;
-	buf_printf(out, "%-10s", label);
-	escape_terminal(out, bytes_of(value));
-	buf_putc(out, '\n');
+	size_t start = out->len;
+
+	wrap_put(out, bytes_of(value), (struct margins){ PAGE_WIDTH, LABEL_WIDTH, LABEL_WIDTH });
+	if (*value)
+		memcpy(out->data + start, label, MIN(strlen(label), LABEL_WIDTH));
 }
 
 static void put_provenance(struct buf *out, const struct trace *trace)
@@ -170,7 +147,7 @@ static void put_text(struct buf *out, const struct source *source, const struct 
 	table_put(out, cpu_columns, json_object_get(info, "cpus"), FORMAT_TEXT);
 	if (tally->all.events)
 		buf_putc(out, '\n');
-	table_put(out, type_columns, json_object_get(info, "types"), FORMAT_TEXT);
+	table_put(out, type_count_columns, json_object_get(info, "types"), FORMAT_TEXT);
 }
 
 int info_write(struct source *source, enum result_format format, struct error *err)
@@ -187,7 +164,7 @@ int info_write(struct source *source, enum result_format format, struct error *e
 		else if (format == FORMAT_JSON)
 			json_put_line(&out, json_incref(info));
 		else
-			table_put(&out, type_columns, json_object_get(info, "types"), format);
+			table_put(&out, type_count_columns, json_object_get(info, "types"), format);
 		json_decref(info);
 		result = result_flush(&out, err);
 	}

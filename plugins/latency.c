@@ -42,6 +42,8 @@ static int on_interval(void *context, const struct latency_interval *interval, s
 	enum result_format format = run->request->format;
 	json_t *rows = json_pack("[o]", latency_interval_json(interval));
 	bool is_first = !run->intervals++;
+	size_t start = run->out.len;
+	struct error lack;
 
 	if (format == FORMAT_TEXT)
 		latency_put_interval(&run->out, json_array_get(rows, 0), is_first);
@@ -49,11 +51,16 @@ static int on_interval(void *context, const struct latency_interval *interval, s
 		table_put(&run->out, latency_interval_columns, rows, format);
 	json_decref(rows);
 	if (format == FORMAT_CSV && !is_first) {
-		size_t heading = strcspn(buf_string(&run->out), "\n") + 1;
+		char *heading = buf_string(&run->out) + start, *row = strchr(heading, '\n') + 1;
 
-		memmove(run->out.data, run->out.data + heading, run->out.len -= heading);
+		run->out.len -= row - heading;
+		memmove(heading, row, run->out.len - start);
 	}
-	return result_flush(&run->out, err);
+	/* A row of zeroes would be false if the trace turned out to lack the events. */
+	run->has_events =
+		run->has_events || run->request->live ||
+		!latency_check_needs(run->settings, &run->needs, run->latency->source, &lack);
+	return run->has_events ? result_flush(&run->out, err) : 0;
 }
 
 static void add_note(json_t *notes, const char *text)
@@ -108,7 +115,7 @@ static json_t *notes_of(const struct run *run)
 	if (kind->has_priority && lacks(run, irq_kind.needs[0]) && latency->all.count &&
 	    !run->request->live)
 		add_note(notes,
-			 "The trace has no interrupt events, so their time counts as that of the "
+			 "No interrupt events were seen, so their time counts as that of the "
 			 "task they hit.");
 	if (kind == &lock_kind && lacks(run, "lock:contention_begin"))
 		add_note(notes, "Only futexes are measured: kernel locks need the lock events of "
@@ -227,13 +234,25 @@ static int measure(struct run *run, struct source *source, struct error *err)
 {
 	if (latency_read(run->latency, source, err))
 		return -1;
-	vec_for_each(trace, &source->traces)
-		if (!run->traced && sections_were_traced(run->sections, *trace))
+	vec_for_each(trace, &source->traces) {
+		if (!sections_were_traced(run->sections, *trace))
+			continue;
+		if (!run->traced)
 			run->traced = *trace;
+		else if (run->traced != *trace)
+			note("the tracer's sections are those of %s; for those of %s, read its "
+			     "file alone",
+			     trace_origin(run->traced), trace_origin(*trace));
+	}
 	run->has_events = !latency_check_needs(run->settings, &run->needs, source, err);
-	if (!run->has_events && (!run->traced || run->request->format == FORMAT_SVG))
-		return -1;
-	return write_result(run, err);
+
+	const char *option = latency_option_for_events(&run->settings->options);
+
+	if (run->has_events || (run->traced && !option))
+		return write_result(run, err);
+	if (run->traced)
+		error_prefix(err, "%s needs more than a tracer's worst sections, and ", option);
+	return -1;
 }
 
 int latency_run(void *data, const struct view_request *request, struct source *source,

@@ -94,9 +94,10 @@ static int take_operands(struct latency_settings *settings, const struct strings
 	return 0;
 }
 
-static int check_options(const struct latency_settings *settings, enum result_format format,
-			 struct error *err)
+static int check_options(const struct latency_settings *settings,
+			 const struct view_request *request, struct error *err)
 {
+	enum result_format format = request->format;
 	const struct latency_options *options = &settings->options;
 	const struct latency_kind *kind = options->kind;
 
@@ -114,6 +115,11 @@ static int check_options(const struct latency_settings *settings, enum result_fo
 	if (options->interval && format == FORMAT_SVG)
 		return fail_usage(err,
 				  "a heat map chooses its own intervals; leave out --interval");
+	if (format == FORMAT_SVG && (options->by || options->threshold || request->top))
+		return fail_usage(err, "a heat map shows every case and no table; leave out %s",
+				  options->by	 ? "--by"
+				  : request->top ? "--top"
+						 : "--threshold");
 	return 0;
 }
 
@@ -124,7 +130,7 @@ static int check(void *data, const struct view_request *request, struct error *e
 
 	if (find_kind(options, &request->operands, err) ||
 	    take_operands(settings, &request->operands, err) ||
-	    check_options(settings, request->format, err))
+	    check_options(settings, request, err))
 		return -1;
 	options->worst = request->top	      ? request->top
 			 : options->threshold ? WORST_ABOVE_THRESHOLD

@@ -79,6 +79,10 @@ static int plan_events(const struct latency_settings *settings, struct capture_s
 
 	if (lacked && !(kind->has_tracer && kernel_has_tracer(kind->name)))
 		result = refuse_kind(&events, kind, lacked, err);
+	else if (lacked && latency_option_for_events(&settings->options))
+		result = fail(err, "%s needs %.*s events, and this kernel has only the %s tracer",
+			      latency_option_for_events(&settings->options),
+			      (int)strcspn(lacked, ":"), lacked, kind->name);
 	else if (kind->has_tracer)
 		sections_plan(&settings->sections, !lacked, spec);
 	if (kind == &syscall_kind && !kernel_has_any(&events, kind->events))

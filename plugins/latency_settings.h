@@ -22,6 +22,15 @@ int latency_run(void *settings, const struct view_request *request, struct sourc
 int latency_check_needs(const struct latency_settings *settings, const struct needs *needs,
 			const struct source *source, struct error *err);
 
+/* An option that a tracer cannot serve, since it keeps only the worst sections; or NULL. */
+static inline const char *latency_option_for_events(const struct latency_options *options)
+{
+	return options->interval ? "--interval"
+	       : options->heat	 ? "--format svg"
+	       : options->by	 ? "--by"
+				 : NULL;
+}
+
 static inline enum probe_kind latency_probe_kind(const char *function, bool on_return)
 {
 	if (strchr(function, ':'))

@@ -26,6 +26,35 @@ bool needs_met(const struct needs *needs, const struct source *source, const cha
 	return met;
 }
 
+int needs_fail(const struct source *source, const char *lacked, const char *record_options,
+	       struct error *err)
+{
+	const struct source_hints *hints = &source->hints;
+
+	/* No trace lists stacks or calls as enabled, and a trace.dat lists nothing. */
+	if (hints->from || hints->to != UINT64_MAX || hints->cpus)
+		return fail(err,
+			    "the chosen part of the trace has no %s; choose more of it.\n"
+			    "If 'ktrace info' shows none in the rest, record them with\n"
+			    "  ktrace record %s",
+			    lacked, record_options);
+	return fail(err, "the trace has no %s; record them with\n  ktrace record %s", lacked,
+		    record_options);
+}
+
+int needs_fail_graphs(const struct source *source, bool has_returns, const char *function,
+		      struct error *err)
+{
+	char *record = mem_printf("-p function_graph -g %s -e sched:sched_switch", function);
+
+	needs_fail(source,
+		   has_returns ? "call graphs, only returns (tracing_thresh was set)"
+			       : "call graphs",
+		   record, err);
+	free(record);
+	return -1;
+}
+
 int needs_check(const struct needs *needs, const struct source *source, const char *const *needed,
 		const char *record_options, struct error *err)
 {
@@ -35,12 +64,14 @@ int needs_check(const struct needs *needs, const struct source *source, const ch
 		return 0;
 
 	struct strings patterns = { 0 };
+	struct buf lacked = { 0 };
 
 	strings_split(&patterns, *needed, "|");
-	error_format(err, "the trace has no");
 	vec_for_each(pattern, &patterns)
-		error_append(err, "%s %s", pattern == patterns.items ? "" : " or", *pattern);
-	error_append(err, " events; record them with\n  ktrace record %s", record_options);
+		buf_printf(&lacked, "%s%s ", pattern == patterns.items ? "" : "or ", *pattern);
+	buf_puts(&lacked, "events");
+	needs_fail(source, buf_string(&lacked), record_options, err);
+	buf_free(&lacked);
 	strings_free(&patterns);
 	return -1;
 }

@@ -19,10 +19,13 @@ static inline void needs_see(struct needs *needs, const struct event_type *type)
  * event that was enabled and never happened is an answer, not a lack.
  */
 bool needs_met(const struct needs *needs, const struct source *source, const char *choices);
-/*
- * Fails unless each of needed, which ends with NULL, is met. The error names the first that is not
- * and gives the line "ktrace record RECORD_OPTIONS".
- */
+/* Says that the trace lacks such things, and gives the line "ktrace record RECORD_OPTIONS". */
+int needs_fail(const struct source *source, const char *lacked, const char *record_options,
+	       struct error *err);
+/* The same for call graphs, with a line that records those of the function. */
+int needs_fail_graphs(const struct source *source, bool has_returns, const char *function,
+		      struct error *err);
+/* The same for the first of needed, which ends with NULL, that is not met; or else 0. */
 int needs_check(const struct needs *needs, const struct source *source, const char *const *needed,
 		const char *record_options, struct error *err);
 void needs_free(struct needs *needs);

@@ -22,13 +22,34 @@ const struct output *output_named(const char *name, struct error *err)
 	return chosen < 0 ? NULL : outputs[chosen];
 }
 
+/* .json gives what --json does. */
+static const struct output *output_with_extension(const char *extension)
+{
+	for (size_t i = 0; outputs[i]; i++)
+		if (outputs[i]->extension && !strcasecmp(outputs[i]->extension, extension))
+			return outputs[i];
+	return strcasecmp(extension, ".json") ? NULL : &jsonl_output;
+}
+
+int output_check_extension(const char *path, struct error *err)
+{
+	const char *extension = strrchr(basename(path), '.');
+
+	if (!extension || output_with_extension(extension))
+		return 0;
+	(void)fail_usage(err, "%s names no format; give --format, or end the name in one of",
+			 extension);
+	for (size_t i = 0; outputs[i]; i++)
+		if (outputs[i]->extension)
+			error_append(err, " %s", outputs[i]->extension);
+	return -1;
+}
+
 const struct output *output_for_path(const char *path, const char *fallback)
 {
 	const char *extension = strrchr(path, '.');
+	const struct output *output = extension ? output_with_extension(extension) : NULL;
 	struct error never;
 
-	for (size_t i = 0; extension && outputs[i]; i++)
-		if (outputs[i]->extension && !strcasecmp(outputs[i]->extension, extension))
-			return outputs[i];
-	return output_named(fallback, &never);
+	return output ? output : output_named(fallback, &never);
 }

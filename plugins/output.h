@@ -35,3 +35,5 @@ struct output {
 const struct output *output_named(const char *name, struct error *err);
 /* The output that a file's extension names, or else the one called fallback. */
 const struct output *output_for_path(const char *path, const char *fallback);
+/* Refuses a name whose extension is no output's. One without any passes. */
+int output_check_extension(const char *path, struct error *err);

@@ -4,13 +4,14 @@
 #include "lib/base/units.h"
 #include "lib/trace/ahead.h"
 #include "lib/trace/family.h"
-#include "lib/trace/loss.h"
+#include "plugins/needs.h"
 #include "plugins/view.h"
 
 #define ROWS_SHOWN 30
 #define CALLERS_SHOWN 3
 
 enum order {
+	BY_DEFAULT,
 	BY_SELF,
 	BY_TOTAL,
 	BY_CALLS,
@@ -61,7 +62,7 @@ static int set_order(void *target, const char *text, struct error *err)
 	int order = option_choose(names, text, err);
 
 	if (order >= 0)
-		*(enum order *)target = order;
+		*(enum order *)target = BY_SELF + order;
 	return order < 0 ? -1 : 0;
 }
 
@@ -79,11 +80,18 @@ static const struct option_row options[] = {
 	{ 0 },
 };
 
+static bool sorts_by_time(const struct profile_options *asked)
+{
+	return asked->order != BY_DEFAULT && asked->order != BY_CALLS;
+}
+
 static int check(void *settings, const struct view_request *request, struct error *err)
 {
 	const struct profile_options *asked = settings;
 
 	(void)request;
+	if (asked->hits && sorts_by_time(asked))
+		return fail_usage(err, "--hits has no times for --sort to go by");
 	return asked->hits && asked->functions.roots.len
 		       ? fail_usage(err, "-g needs call graphs, and --hits has none; use -l")
 		       : 0;
@@ -289,7 +297,8 @@ static size_t make_rows(struct profile *profile, bool of_hits, json_t *rows)
 		const uint64_t ranks[] = { tally->self_ns, tally->total_ns, tally->calls,
 					   tally->sum_ns / MAX(tally->calls, 1), tally->max_ns };
 
-		tally->rank = of_hits ? tally->hits : ranks[profile->options->order];
+		tally->rank = of_hits ? tally->hits
+				      : ranks[MAX(profile->options->order, BY_SELF) - BY_SELF];
 	}
 	vec_sort(&profile->tallies, by_rank);
 	vec_for_each(tally, &profile->tallies)
@@ -349,21 +358,20 @@ static int put_result(struct profile *profile, bool of_hits, struct error *err)
 	return result;
 }
 
-static int conclude(struct profile *profile, const struct trace *trace, struct error *err)
+static int conclude(struct profile *profile, const struct source *source, struct error *err)
 {
-	const char *tracer = trace_meta(trace, "tracer");
+	const char *tracer = trace_meta(source->traces.items[0], "tracer");
 	bool has_hits = profile->hits || !strcmp(tracer, FUNCTION_TRACER);
 	bool has_times = profile->calls.entries || !strcmp(tracer, GRAPH_TRACER);
 
 	if (profile->options->hits && !has_hits)
-		return fail(err, "the trace has no function records; record some with:\n"
-				 "  ktrace record -p function -l 'vfs_*'");
+		return needs_fail(source, "function records", "-p function -l 'vfs_*'", err);
 	if (!has_times && (!has_hits || profile->options->functions.roots.len))
+		return needs_fail_graphs(source, profile->calls.lone_exits, "vfs_read", err);
+	if (!has_times && sorts_by_time(profile->options))
 		return fail(err,
-			    "the trace has no call graphs%s; record some with:\n"
-			    "  ktrace record -p function_graph -g vfs_read -e sched:sched_switch",
-			    profile->calls.lone_exits ? ", only returns (tracing_thresh was set)"
-						      : "");
+			    "a function trace has no times for --sort to go by; record them with\n"
+			    "  ktrace record -p function_graph");
 	return put_result(profile, profile->options->hits || !has_times, err);
 }
 
@@ -383,7 +391,7 @@ static int run(void *settings, const struct view_request *request, struct source
 
 	calls_finish(&profile.calls);
 	if (!result)
-		result = conclude(&profile, trace, err);
+		result = conclude(&profile, source, err);
 	vec_for_each(tally, &profile.tallies)
 		vec_free(&tally->callers);
 	vec_free(&profile.tallies);

@@ -9,7 +9,7 @@
 
 struct sched_settings {
 	bool timeline;
-	int order; /* counted from STATE_RUNNING */
+	enum task_state order; /* STATE_UNKNOWN unless --sort chose one */
 };
 
 struct sched {
@@ -32,9 +32,10 @@ static const struct table_column cpu_columns[] = {
 static int set_order(void *target, const char *text, struct error *err)
 {
 	static const char *const names[] = { "run", "wait", "sleep", "blocked", NULL };
+	int chosen = option_choose(names, text, err);
 
-	*(int *)target = option_choose(names, text, err);
-	return MIN(*(int *)target, 0);
+	*(enum task_state *)target = STATE_RUNNING + chosen;
+	return MIN(chosen, 0);
 }
 
 static const struct option_row options[] = {
@@ -48,10 +49,14 @@ static const struct option_row options[] = {
 static int check(void *data, const struct view_request *request, struct error *err)
 {
 	const struct sched_settings *settings = data;
+	bool is_picture = request->format == FORMAT_SVG;
 
-	if (settings->timeline && (request->format == FORMAT_SVG || request->top))
-		return fail_usage(err, "--timeline lists every run, so it takes neither --top nor "
-				       "--format svg");
+	if (settings->timeline && is_picture)
+		return fail_usage(err, "choose --timeline or --format svg");
+	if ((settings->timeline || is_picture) && (request->top || settings->order))
+		return fail_usage(err, "%s shows every run in the order of time, so it takes no %s",
+				  is_picture ? "--format svg" : "--timeline",
+				  request->top ? "--top" : "--sort");
 	return 0;
 }
 
@@ -172,7 +177,7 @@ static int run(void *data, const struct view_request *request, struct source *so
 		else if (request->format == FORMAT_SVG)
 			lanes_draw(&sched.lanes, out);
 		else
-			put_tables(out, &sched.states, STATE_RUNNING + settings->order, request,
+			put_tables(out, &sched.states, MAX(settings->order, STATE_RUNNING), request,
 				   notes);
 		json_decref(notes);
 		result = result_flush(out, err);

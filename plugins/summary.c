@@ -9,12 +9,6 @@
 #define SHOWN 5
 #define TYPES_SHOWN 10
 
-static const struct table_column type_columns[] = {
-	{ "count", "COUNT", CELL_COUNT },
-	{ "event", "EVENT", CELL_TEXT },
-	{ 0 },
-};
-
 static const struct table_column emitter_columns[] = {
 	{ "pid", "PID", CELL_NUMBER },
 	{ "comm", "TASK", CELL_TEXT },
@@ -41,18 +35,6 @@ static const struct table_column next_columns[] = {
 	{ "shows", "SHOWS", CELL_TEXT },
 	{ 0 },
 };
-
-static json_t *type_rows(const struct digest *digest, size_t limit)
-{
-	struct ranking ranking = { 0 };
-
-	vec_for_each(count, &digest->types)
-		if (count->events)
-			ranking_add(&ranking, (double)count->events,
-				    json_pack("{soso}", "event", json_text(count->type->full_name),
-					      "count", json_count(count->events)));
-	return ranking_take(&ranking, limit);
-}
 
 static json_t *emitter_rows(const struct digest *digest)
 {
@@ -154,10 +136,11 @@ static json_t *describe(const struct digest *digest, enum result_format format)
 	json_t *result = json_pack(
 		"{sosososososososososo}", "events", json_count(digest->events), "start_ts",
 		json_count(digest->start), "duration_ns", json_count(digest->duration), "types",
-		type_rows(digest, format == FORMAT_TEXT ? TYPES_SHOWN : SIZE_MAX), "tasks",
-		task_rows(states, STATE_RUNNING, digest->has_task_times ? SHOWN : 0), "most_events",
-		emitter_rows(digest), "longest_waits", wait_rows(digest), "functions",
-		function_rows(digest), "next", next_rows(digest), "notes", notes);
+		type_count_rows(digest->types.items, digest->types.len,
+				row_limit(0, format, TYPES_SHOWN)),
+		"tasks", task_rows(states, STATE_RUNNING, digest->has_task_times ? SHOWN : 0),
+		"most_events", emitter_rows(digest), "longest_waits", wait_rows(digest),
+		"functions", function_rows(digest), "next", next_rows(digest), "notes", notes);
 
 	if (!digest->has_task_times)
 		notes_add_loss(notes, &states->loss, "the counts are too low");
@@ -200,7 +183,7 @@ static void put_text(struct buf *out, const struct digest *digest, const json_t 
 		const char *heading, *key;
 		const struct table_column *columns;
 	} sections[] = {
-		{ "Most frequent events", "types", type_columns },
+		{ "Most frequent events", "types", type_count_columns },
 		{ "Busiest tasks", digest->has_task_times ? "tasks" : "most_events",
 		  digest->has_task_times ? task_columns : emitter_columns },
 		{ "Longest waits", "longest_waits", wait_columns },
@@ -225,7 +208,8 @@ int summary_write(struct source *source, enum result_format format, struct error
 		if (format == FORMAT_TEXT)
 			put_text(&out, &digest, result);
 		else if (format == FORMAT_CSV)
-			table_put(&out, type_columns, json_object_get(result, "types"), format);
+			table_put(&out, type_count_columns, json_object_get(result, "types"),
+				  format);
 		else
 			json_put_line(&out, json_incref(result));
 		notes_put(&out, json_object_get(result, "notes"), format);

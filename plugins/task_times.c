@@ -118,8 +118,7 @@ json_t *task_times_notes(const struct states *states)
 		json_array_append_new(notes, json_string("Only some CPUs were traced, so only time "
 							 "spent running is known."));
 	else if (lacks_wakeups && any)
-		json_array_append_new(notes,
-				      json_string("The trace has no wake-ups, so a wait for a "
-						  "CPU after a sleep counts as sleep."));
+		json_array_append_new(notes, json_string("No wake-ups were seen, so a wait for a "
+							 "CPU after a sleep counts as sleep."));
 	return notes;
 }

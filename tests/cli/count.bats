@@ -22,6 +22,15 @@ answer() {
 		'[["syscalls:sys_enter_pwrite64",200,"ftrace_syscall_enter"],["syscalls:sys_exit_pwrite64",200,"ftrace_syscall_exit"]]'
 }
 
+@test "in a merge each host has its own CPUs, and each event still its stack" {
+	equal "$(answer '.rows | map(select(.host == "guest#2") | [.cpu, .count])' sys_exit_pwrite64 --by cpu -i "$EVENTS" -i "$EVENTS")" \
+		"$(answer '.rows | map([.cpu, .count])' sys_exit_pwrite64 --by cpu -i "$EVENTS")"
+	equal "$(answer '.rows | map([.count, .stack[0]])' sys_exit_pwrite64 --by stack -i "$EVENTS" -i "$EVENTS")" \
+		'[[400,"ftrace_syscall_exit"]]'
+	equal "$(answer '.rows | map([.host, .count])' sys_exit_pwrite64 --by host -i "$TABLES" -i "$TABLES")" \
+		'[["guest",1000],["guest#2",1000]]'
+}
+
 @test "-p picks tasks" {
 	pid=$(answer '.rows[0].pid' sys_exit_pwrite64 --by pid -i "$EVENTS")
 	equal "$(answer .count sys_exit_pwrite64 -p "$pid" -i "$EVENTS")" 200

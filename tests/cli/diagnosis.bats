@@ -30,7 +30,7 @@ browse() {
 }
 
 @test "the times add up for every task and CPU, and only loss leaves some unknown" {
-	for file in "$NAPPER" "$GAPS"; do
+	for file in "$NAPPER" "$GAPS" "$FIXTURES/latency-spinner.ktr"; do
 		ktrace sched -i "$file" --json >result
 		jq -e 'all(.tasks[]; .run_ns + .wait_ns + .sleep_ns + .blocked_ns + .unknown_ns == .life_ns)' result
 		equal "$(jq -c '[.cpus[] | .busy_ns + .idle_ns + .irq_ns + .unknown_ns] | unique' result)" \
@@ -41,6 +41,12 @@ browse() {
 	contains "$(ktrace sched -i "$GAPS")" 'events were lost'
 	contains "$(ktrace offcpu -i "$GAPS")" 'events were lost'
 	contains "$(ktrace sched -i "$GAPS" --format svg)" 'fill="url(#hatched)"'
+}
+
+@test "a tracer's sections change no task's times" {
+	ktrace convert "$FIXTURES/latency-spinner.ktr" -v -e 'section*' -o plain.ktr
+	equal "$(ktrace sched -i "$FIXTURES/latency-spinner.ktr" --to +2s --json)" \
+		"$(ktrace sched -i plain.ktr --to +2s --json)"
 }
 
 @test "the runs of the timeline add up to the table, and none spans a gap" {
@@ -68,6 +74,41 @@ browse() {
 		run -1 ktrace "$view" -i "$FIXTURES/report-gaps.ktr"
 		contains "$output" 'ktrace record -e sched_switch'
 	done
+}
+
+@test "a part of a trace without the events is not taken for the whole" {
+	ktrace convert "$NAPPER" -o whole.dat
+	# trace-cmd's own files have no such list.
+	LC_ALL=C sed s/events_enabled/events_unknown/ whole.dat >foreign.dat
+	for view in sched offcpu flame 'latency wakeup' 'count sched_switch'; do
+		# shellcheck disable=SC2086
+		run -1 ktrace $view -i foreign.dat --from +100s
+		contains "$output" 'the chosen part of the trace has no'
+	done
+	equal "$(ktrace sched -i "$NAPPER" --from +100s --json | jq -c .tasks)" '[]'
+	run -1 ktrace flame -i "$MUTEX" --from +100s
+	contains "$output" 'the chosen part of the trace has no ftrace:kernel_stack'
+}
+
+@test "a gap without a count is never 0 events" {
+	ktrace convert "$NAPPER" -o whole.dat
+	head -c -5000 whole.dat >cut.dat
+	for view in sched offcpu 'latency wakeup' 'count sched_switch'; do
+		# shellcheck disable=SC2086
+		run -1 ktrace $view -i cut.dat
+		contains "$output" 'An unknown number of events were lost in'
+		# shellcheck disable=SC2086
+		equal "$(ktrace $view -i cut.dat --json 2>/dev/null | jq '.gaps > 0 and .uncounted_gaps == .gaps')" true
+	done
+}
+
+@test "two files of one host have report's names in every view" {
+	for view in sched 'sched --timeline' offcpu 'latency wakeup --by cpu' 'count sched_switch --by cpu' \
+		'count sched_switch --by next_pid' 'count sched_switch --by host'; do
+		# shellcheck disable=SC2086
+		equal "$(ktrace $view -i "$NAPPER" -i "$MUTEX" --format jsonl | jq -sc 'map(.host) | unique')" '["guest","guest#2"]'
+	done
+	contains "$(ktrace sched -i "$NAPPER" -i "$MUTEX" --format svg)" 'CPU 0 guest#2'
 }
 
 @test "diff scales for duration and names what differs" {

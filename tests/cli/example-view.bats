@@ -9,6 +9,6 @@ load ../helpers
 		/ sched_process_fork:/ { forks[substr($2, 2) + 0]++ }
 		END { print "cpu,forks"; for (cpu = 0; cpu < 2; cpu++) if (forks[cpu]) print cpu "," forks[cpu] }')"
 	between "${#lines[@]}" 2 3
-	run -1 "$WORKLOADS/example-view" forks -i "$FIXTURES/report-gaps.ktr"
+	run -0 "$WORKLOADS/example-view" forks -i "$FIXTURES/report-gaps.ktr"
 	contains "$output" "events were lost"
 }

@@ -99,6 +99,12 @@ durations_by_trace_cmd() {
 	contains "$output" '5,752 events were lost'
 }
 
+@test "the figures of several functions fit 100 columns" {
+	run -0 --separate-stderr ktrace graph -i "$FIXTURES/graph-gaps.ktr" --summary
+	between "$(wc -L <<<"$output")" 40 100
+	contains "${lines[1]}" ' calls, p50 '
+}
+
 @test "no calls come with reasons, and no graphs with the line that records them" {
 	run -0 ktrace graph do_filp_opne -i trace.ktr
 	contains "$output" 'inlined'

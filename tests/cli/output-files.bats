@@ -35,6 +35,13 @@ plant() {
 	equal "$(grep -r '' secret)" secret/file:precious
 }
 
+@test "another user's link is not followed for a .ktr either" {
+	echo precious >target
+	plant target out.ktr
+	run -1 ktrace convert "$BASIC" -o out.ktr
+	equal "$(cat target)" precious
+}
+
 @test "a link at FILE.old is replaced, and its target untouched" {
 	echo precious >target
 	echo previous >t.csv

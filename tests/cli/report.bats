@@ -103,6 +103,61 @@ count() {
 	contains "$output" "is not a trace"
 }
 
+@test "an extension that names no format never gives a binary file" {
+	ktrace convert "$BASIC" -o out.json
+	ktrace report "$BASIC" --json | cmp out.json
+	run -2 ktrace convert "$BASIC" -o out.xml
+	contains "$output" ".xml names no format; give --format"
+	[ ! -e out.xml ]
+	mkdir a.folder
+	ktrace convert "$BASIC" -o a.folder/plain
+	ktrace convert "$BASIC" --format ktr -o out.xml
+	ktrace convert "$BASIC" -o out.ktr
+	cmp out.ktr out.xml
+	cmp out.ktr a.folder/plain
+}
+
+@test "an option that would have no effect is refused by name" {
+	while read -r option words; do
+		# shellcheck disable=SC2086
+		run -2 ktrace $words -i "$BASIC"
+		contains "${lines[0]}" "$option"
+	done <<-END
+		--columns report --columns who
+		--host report --host
+		--file-version report --file-version 7
+		-l report --json -l
+		--time report --summary --time wall
+		--time convert --time delta -o out.dat
+		-R convert -R -o out.ktr
+		--top graph --summary --top 1
+		--sort sched --timeline --sort run
+		--top sched --format svg --top 1
+		--sort profile --hits --sort self
+		--by latency wakeup --format svg --by cpu
+		--table-size count sched_switch --events --table-size 128
+	END
+	run -1 ktrace profile -i "$FIXTURES/function.ktr" --sort max
+	contains "$output" "no times for --sort"
+}
+
+@test "info and the summary list an event once, however many instances or files have it" {
+	"$WORKLOADS/make-dat" instance >two.dat
+	expected=$(trace-cmd report -N two.dat | grep -oP ' \d+\.\d+: \K\w+' | sort | uniq -c | awk '{ print $1, $2 }' | sort)
+	for command in info 'report --summary'; do
+		# shellcheck disable=SC2086
+		equal "$(ktrace $command --json two.dat | jq -r '.types[] | "\(.count) \(.event | sub(".*:"; ""))"' | sort)" "$expected"
+	done
+	equal "$(ktrace report --summary --json "$BASIC" "$BASIC" | jq -c .types)" \
+		"$(ktrace info --json "$BASIC" | jq -c '.types | map(.count *= 2)')"
+}
+
+@test "info wraps a long command line, and keeps all its words" {
+	ktrace info "$FIXTURES/hostile.ktr" >shown
+	between "$(wc -L <shown)" 60 100
+	contains "$(tr -s ' \n' ' ' <shown)" "$(ktrace info --json "$FIXTURES/hostile.ktr" | jq -r '.command_line[:14] | join(" ")')"
+}
+
 @test "usage mistakes of record need no tracefs" {
 	for line in "" "-f x>1" "-e a -b 1x" "-e a -p 1x" "-e a -F" "-e a --duration soon" "-e a -M 0" "-e a --keep 2"; do
 		# shellcheck disable=SC2086 # several words
@@ -113,23 +168,6 @@ count() {
 @test "a closed pipe ends a report quietly, and a full device is a failure" {
 	equal "$(ktrace report "$GAPS" 2>&1 | head -n 1)" cpus=2
 	run -1 sh -c "ktrace report '$GAPS' >/dev/full"
-}
-
-@test "another user's link is not followed" {
-	[ "$(id -u)" = 0 ] || skip "only root can make another user's link"
-	echo precious >target
-	ln -s target out.ktr
-	chown -h nobody out.ktr
-	run -1 ktrace convert "$BASIC" -o out.ktr
-	equal "$(cat target)" precious
-}
-
-@test "every command has help that starts with examples and fits 100 columns" {
-	for command in $(ktrace --help | awk '/^Commands/ { on = 1; next } on && /^  / { print $1 }'); do
-		ktrace "$command" --help >help
-		contains "$(sed -n 3p help)" ktrace
-		equal "$(awk 'length > 100' help)" ""
-	done
 }
 
 @test "a converted cut file keeps the cut as a gap, and a converted range has its own length" {

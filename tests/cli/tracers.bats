@@ -32,6 +32,21 @@ cards() {
 	contains "$output" "made without --functions"
 }
 
+@test "rows come with the tracer's notes" {
+	for format in csv jsonl; do
+		ktrace latency irqsoff --top 100 --format $format -i "$IRQSOFF" 2>notes >rows
+		contains "$(cat notes)" "kept the 20 longest sections of each CPU"
+	done
+}
+
+@test "what needs every section is refused where only the worst were kept" {
+	for option in '--interval 1s' '--by cpu' '--format svg'; do
+		# shellcheck disable=SC2086
+		run -1 ktrace latency irqsoff $option -i "$IRQSOFF"
+		[[ ${lines[0]} == "ktrace: ${option%% *}"*" needs more than a tracer's worst sections"* ]]
+	done
+}
+
 @test "a wake-up names the waker and the task that was in the way" {
 	equal "$(cards '.[0] | [.comm, .woken_by.comm, .ran_before.comm, (.lines | map(.event))]' \
 		wakeup_rt --verbose -i "$WAKEUP")" '["waiter","outranked","spinner",["wakeup","switch"]]'
