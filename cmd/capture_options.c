@@ -39,15 +39,9 @@ static int add_filter(void *target, const char *text, struct error *err)
 
 	if (need_events_before(options, text, err))
 		return -1;
-	for (size_t i = options->last_events; i < options->spec.events.len; i++) {
-		char **filter = &options->spec.events.items[i].filter, *earlier = *filter;
-
-		*filter = earlier ? mem_printf("(%s) && (%s)", earlier, text) : mem_strdup(text);
-		/* The kernel's error log is read by lines. */
-		for (char *c = *filter; (c = strpbrk(c, "\r\n"));)
-			*c = ' ';
-		free(earlier);
-	}
+	for (size_t i = options->last_events; i < options->spec.events.len; i++)
+		if (option_filter(&options->spec.events.items[i].filter, text, err))
+			return -1;
 	return 0;
 }
 

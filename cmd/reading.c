@@ -1,8 +1,10 @@
 #include "cmd/reading.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
+#include "lib/base/io.h"
 #include "lib/trace/moment.h"
 
 #define IN_SELECTION(field) offsetof(struct reading_options, selection.field)
@@ -108,6 +110,16 @@ int reading_finish(struct source *source, int result, struct error *err)
 		result = source_check(source, err);
 	source_close(source);
 	return result;
+}
+
+bool reading_starts_as(const char *path, bool (*has_magic)(struct bytes start))
+{
+	uint8_t head[32];
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	ssize_t len = io_read(fd, head, sizeof(head), 0);
+
+	io_close(&fd);
+	return len > 0 && has_magic((struct bytes){ head, len });
 }
 
 void reading_free(struct reading_options *options)

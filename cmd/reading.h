@@ -19,4 +19,6 @@ struct source *reading_open(struct reading_options *options, const struct string
 			    const struct source_options *how, struct error *err);
 /* Closes the source. result is that of reading it; damage makes a success a failure. */
 int reading_finish(struct source *source, int result, struct error *err);
+/* Whether the first bytes of the file pass that test. */
+bool reading_starts_as(const char *path, bool (*has_magic)(struct bytes start));
 void reading_free(struct reading_options *options);

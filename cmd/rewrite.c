@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "cmd/output_options.h"
-#include "lib/base/io.h"
 #include "lib/base/outfile.h"
 #include "lib/base/units.h"
 #include "lib/trace/ktr/container.h"
@@ -66,16 +65,6 @@ static int rewrite(const struct place *place, const char *path, const struct out
 	return result;
 }
 
-static bool holds_ktr(const char *path)
-{
-	uint8_t head[KTR_HEAD_SIZE];
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	ssize_t len = io_read(fd, head, sizeof(head), 0);
-
-	io_close(&fd);
-	return len > 0 && ktr_has_magic((struct bytes){ head, len });
-}
-
 int rewrite_finish(int status, const char *path, const struct trace_cmd_flags *flags, bool quiet,
 		   struct error *err)
 {
@@ -88,7 +77,7 @@ int rewrite_finish(int status, const char *path, const struct trace_cmd_flags *f
 		return status;
 	if (status < 0 || place_find(&place, path, err) ||
 	    rewrite(&place, target, output, flags, err)) {
-		if (holds_ktr(target))
+		if (reading_starts_as(target, ktr_has_magic))
 			error_append(
 				err,
 				"\nWhat was recorded is in %s in the .ktr format; 'ktrace convert' "

@@ -6,6 +6,8 @@
 #include "cmd/rewrite.h"
 #include "lib/base/outfile.h"
 #include "lib/capture/kernel.h"
+#include "lib/trace/dat/container.h"
+#include "lib/trace/ktr/container.h"
 
 struct view_settings {
 	struct capture_options capture;
@@ -107,6 +109,22 @@ static int run_live(const struct view *view, struct view_settings *settings, str
 	return -1;
 }
 
+static int refuse_trace(const char *word, struct error *err)
+{
+	if (reading_starts_as(word, ktr_has_magic) || reading_starts_as(word, dat_has_magic))
+		return fail_usage(err, "%s is a trace; read it with -i %s", word, word);
+	return 0;
+}
+
+/* Without its -i, a trace would be taken for a command to run, or a function to trace. */
+static int check_words(const struct arguments *arguments, struct error *err)
+{
+	vec_for_each(word, &arguments->operands)
+		if (refuse_trace(*word, err))
+			return -1;
+	return arguments->command ? refuse_trace(arguments->command[0], err) : 0;
+}
+
 static int run(const struct subcommand *self, void *data, const struct arguments *arguments,
 	       struct error *err)
 {
@@ -125,7 +143,8 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 	if (settings->capture.spec.tracer)
 		return fail_usage(err, "'%s' is not a pid; to pick processes by name, use --comm",
 				  settings->capture.spec.tracer);
-	if (format_check(request->format, view->extra_formats, err) ||
+	if ((request->live && check_words(arguments, err)) ||
+	    format_check(request->format, view->extra_formats, err) ||
 	    recording_check(&settings->capture, arguments, err) ||
 	    (view->check && view->check(settings->own, request, err)))
 		return -1;

@@ -75,10 +75,8 @@ static int plan(void *settings, const struct view_request *request, struct captu
 	const struct graph_options *asked = settings;
 
 	if (!kallsyms_are_visible())
-		return fail(
-			err,
-			"/proc/kallsyms hides the kernel's addresses, so no call could be named; "
-			"run as root with 'sysctl kernel.kptr_restrict=1'");
+		return fail(err, "/proc/kallsyms hides the kernel's addresses, so no call could be "
+				 "named; " KALLSYMS_REMEDY);
 	spec->tracer = GRAPH_TRACER;
 	vec_for_each(operand, &request->operands)
 		strings_split(&spec->functions.roots, *operand, ",");

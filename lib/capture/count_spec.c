@@ -62,13 +62,3 @@ int count_fields_find(struct count_fields *fields, const struct count_spec *spec
 		return -1;
 	return find_number(&fields->hist, type, spec->hist, err);
 }
-
-bool count_names_event(const char *pattern, const char *full_name)
-{
-	const char *colon = strchr(full_name, ':');
-	char *system = mem_strndup(full_name, strcspn(full_name, ":"));
-	bool matches = colon && event_name_matches(pattern, system, colon + 1);
-
-	free(system);
-	return matches;
-}

@@ -43,8 +43,6 @@ struct count_fields {
 int count_fields_find(struct count_fields *fields, const struct count_spec *spec,
 		      const struct event_type *type, struct error *err);
 
-/* event_name_matches, for a "system:event". */
-bool count_names_event(const char *pattern, const char *full_name);
 /* Adds the events of the running kernel that the pattern names. */
 int count_find_events(struct strings *names, const char *pattern, struct error *err);
 

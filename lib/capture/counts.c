@@ -34,7 +34,8 @@ int count_find_events(struct strings *names, const char *pattern, struct error *
 	if (strpbrk(pattern, "*?[") || !strcasecmp(pattern, "all"))
 		kernel_dynamic_events(&others_probes);
 	vec_for_each(name, &available)
-		if (count_names_event(pattern, *name) && !strings_contain(&others_probes, *name))
+		if (event_full_name_matches(pattern, *name) &&
+		    !strings_contain(&others_probes, *name))
 			strings_add(names, *name);
 	strings_free(&others_probes);
 	strings_free(&available);
@@ -73,16 +74,7 @@ static char *filter_for(const struct capture *capture, const char *name, const c
 static int write_filter(const struct capture *capture, const struct hist_trigger *trigger,
 			const char *filter, struct error *err)
 {
-	struct error refusal;
-
-	if (!filter ||
-	    !instance_write(capture->instance, event_file(trigger->kernel_name, "filter").path,
-			    filter, err))
-		return 0;
-	error_format(&refusal, "the kernel rejects the filter for %s", trigger->name);
-	if (instance_explain(capture->instance, &refusal))
-		*err = refusal;
-	return -1;
+	return filter ? capture_write_filter(capture, trigger->name, filter, err) : 0;
 }
 
 static int add_event(struct capture *capture, struct counts *counts, const char *name,

@@ -153,8 +153,8 @@ static struct event_file file_of(const struct capture *capture, const char *name
 	return result;
 }
 
-static int write_filter(const struct capture *capture, const char *name, const char *filter,
-			struct error *err)
+int capture_write_filter(const struct capture *capture, const char *name, const char *filter,
+			 struct error *err)
 {
 	if (!instance_write(capture->instance, file_of(capture, name, "filter").path, filter, err))
 		return 0;
@@ -178,7 +178,8 @@ static int try_filter(struct capture *capture, struct events *events,
 	vec_for_each(choice, &events->choices) {
 		if (!choice->chosen || !requests(request, choice))
 			continue;
-		if (write_filter(capture, choice->name, request->filter, refused ? &later : err)) {
+		if (capture_write_filter(capture, choice->name, request->filter,
+					 refused ? &later : err)) {
 			choice->unfiltered = true;
 			refused++;
 		} else {
@@ -216,7 +217,7 @@ static int enable_one(struct capture *capture, const char *name, struct choice *
 	int result = 0;
 
 	if (own || choice->filter.len)
-		result = write_filter(capture, name, filter, err);
+		result = capture_write_filter(capture, name, filter, err);
 	free(filter);
 	if (result ||
 	    !instance_write(capture->instance, file_of(capture, name, "enable").path, "1", err))

@@ -30,9 +30,8 @@ int kallsyms_load(struct symbols *symbols, struct error *err)
 	if (read_lines(symbols, false, err))
 		return -1;
 	if (!symbols->list.len)
-		return fail(err, "kernel addresses will have no names: /proc/kallsyms hides them; "
-				 "run as root "
-				 "with 'sysctl kernel.kptr_restrict=1'");
+		return fail(err, "kernel addresses will have no names: /proc/kallsyms hides "
+				 "them; " KALLSYMS_REMEDY);
 	return 0;
 }
 

@@ -3,6 +3,8 @@
 
 #include "lib/trace/symbols.h"
 
+#define KALLSYMS_REMEDY "run as root with 'sysctl kernel.kptr_restrict=1'"
+
 /* Reads /proc/kallsyms into an empty table. Fails with the remedy if the addresses are hidden. */
 int kallsyms_load(struct symbols *symbols, struct error *err);
 /* The same, for the modules alone. */

@@ -52,7 +52,7 @@ static int save_state(struct capture *capture, json_t *state, const char *name, 
 		state, "start",
 		json_pack("[II]", (json_int_t)capture->start.ts, (json_int_t)capture->start.wall));
 	json_object_set_new(state, "counts", drain_save_counts(capture->drain));
-	json_object_set_new(state, "enabled_size", json_integer((json_int_t)capture->enabled_size));
+	json_object_set_new(state, "enabled_size", json_count(capture->enabled_size));
 	if (json_dump_file(state, next, JSON_COMPACT) || rename(next, path))
 		result = fail_errno(err, "cannot write %s", path);
 	free(next);
@@ -102,13 +102,6 @@ int kept_leave(struct capture *capture, struct error *err)
 	return result;
 }
 
-static const char *text_in(const json_t *state, const char *key)
-{
-	const char *text = json_string_value(json_object_get(state, key));
-
-	return text ? text : "";
-}
-
 static int restore_trace(struct capture *capture, const json_t *state, struct error *err)
 {
 	const json_t *formats = json_object_get(state, "formats"),
@@ -132,7 +125,8 @@ static int restore_trace(struct capture *capture, const json_t *state, struct er
 static int attach(struct capture *capture, struct capture_spec *spec, const json_t *state,
 		  struct error *err)
 {
-	const char *instance = text_in(state, "instance"), *cpus = text_in(state, "cpus");
+	const char *instance = json_member_text(state, "instance"),
+		   *cpus = json_member_text(state, "cpus");
 
 	if (capture_take_over_signals(capture, err) || restore_trace(capture, state, err) ||
 	    (*cpus && cpus_parse_list(&spec->cpus, cpus, err)))
@@ -143,12 +137,12 @@ static int attach(struct capture *capture, struct capture_spec *spec, const json
 			    "someone has removed the instance %s; 'ktrace clean --all' removes the "
 			    "rest",
 			    instance);
-	if (!(capture->tasks = tasks_attach(text_in(state, "run"), err)) ||
+	if (!(capture->tasks = tasks_attach(json_member_text(state, "run"), err)) ||
 	    !(capture->drain =
 		      drain_open(capture->instance, spec, &capture->clock, capture->tasks, err)))
 		return -1;
 	drain_load_counts(capture->drain, json_object_get(state, "counts"));
-	capture->enabled_size = json_integer_value(json_object_get(state, "enabled_size"));
+	capture->enabled_size = json_amount(state, "enabled_size");
 	return 0;
 }
 
@@ -221,7 +215,7 @@ int kept_extract(const struct kept_request *request, struct error *err)
 	int result = state ? extract(request, state, err) : refuse_unknown(request->name, err);
 
 	if (!result && request->stops) {
-		result = undo_take_back(text_in(state, "run"), err);
+		result = undo_take_back(json_member_text(state, "run"), err);
 		unlink(path);
 	}
 	json_decref(state);

@@ -9,7 +9,7 @@
 #include "lib/base/io.h"
 #include "lib/capture/instance.h"
 #include "lib/capture/mount.h"
-#include "lib/trace/format.h"
+#include "lib/trace/trace.h"
 
 static const char *tracefs_path;
 
@@ -164,6 +164,21 @@ bool kernel_readme_tells(const char *text)
 char *kernel_event_format(const char *full_name)
 {
 	return instance_read(NULL, event_file(full_name, "format").path);
+}
+
+int kernel_declare(struct trace *trace, const char *full_name, struct error *err)
+{
+	char *format = kernel_event_format(full_name);
+
+	if (!format)
+		return fail_errno(err, "cannot read the format of %s", full_name);
+
+	char *system = mem_strndup(full_name, strcspn(full_name, ":"));
+	bool declared = trace_declare(trace, system, bytes_of(format), err);
+
+	free(format);
+	free(system);
+	return declared ? 0 : -1;
 }
 
 int kernel_page_layout(const struct instance *instance, unsigned *long_size, size_t *page_size,

@@ -30,6 +30,9 @@ bool kernel_has_tracer(const char *name);
 bool kernel_readme_tells(const char *text);
 /* The text of an event's format file, to free, or NULL. */
 char *kernel_event_format(const char *full_name);
+/* Reads an event's format into the trace. */
+struct trace;
+int kernel_declare(struct trace *trace, const char *full_name, struct error *err);
 
 /* The word size and the ring buffer's page size, which need not be this program's. */
 struct instance;

@@ -53,7 +53,7 @@ int capture_declare_plain(struct capture *capture, const char *event, struct err
 	const struct probe_request *probe = probe_spec_find(&capture->spec->probes, event);
 
 	if (!probe)
-		return capture_declare(capture, event, err);
+		return kernel_declare(capture->trace, event, err);
 
 	char *name = private_name(capture, probe, ':'), *format = kernel_event_format(name);
 

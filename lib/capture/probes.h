@@ -8,7 +8,7 @@
  * other name as it is. From the prepare step on.
  */
 char *capture_kernel_event(const struct capture *capture, const char *event);
-/* capture_declare for any event, by its plain name. */
+/* kernel_declare for any event, by its plain name. */
 int capture_declare_plain(struct capture *capture, const char *event, struct error *err);
 /* The group of a run's probes in the kernel; to free. */
 char *probes_group(const char *run);

@@ -1,9 +1,12 @@
 #include "lib/capture/section_steps.h"
 
+#include "lib/capture/kallsyms.h"
+#include "lib/capture/kernel.h"
+
 static int find_source(struct step_source *source, struct capture *capture, const char *name,
 		       const char *const field_names[], struct error *err)
 {
-	if (capture_declare(capture, name, err))
+	if (kernel_declare(capture->trace, name, err))
 		return -1;
 	source->type = trace_type_named(capture->trace, name);
 	for (size_t i = 0; field_names[i]; i++) {
@@ -32,10 +35,9 @@ static int find_closers(struct step_decoder *decoder, const struct symbols *symb
 				vec_push(&decoder->closers,
 					 (struct address_range){ symbol->address, symbol->size });
 	}
-	return decoder->closers.len
-		       ? 0
-		       : fail(err, "this tracer needs the addresses in /proc/kallsyms; "
-				   "run as root with 'sysctl kernel.kptr_restrict=1'");
+	return decoder->closers.len ? 0
+				    : fail(err, "this tracer needs the addresses in "
+						"/proc/kallsyms; " KALLSYMS_REMEDY);
 }
 
 int step_decoder_init(struct step_decoder *decoder, struct capture *capture, struct error *err)

@@ -133,7 +133,8 @@ int flight_finish(struct capture *capture, bool asked, struct error *err);
 int kept_check_name(const char *name, struct error *err);
 int kept_leave(struct capture *capture, struct error *err);
 
-/* Reads an event's format from the kernel into the trace. */
-int capture_declare(struct capture *capture, const char *full_name, struct error *err);
+/* Sets the filter of a declared event. If the kernel rejects it, says why. */
+int capture_write_filter(const struct capture *capture, const char *name, const char *filter,
+			 struct error *err);
 /* A filter that leaves out the recorder's own threads, to free; NULL if a pid list does that. */
 char *capture_own_filter(const struct capture *capture);

@@ -228,19 +228,6 @@ static int configure_instance(struct capture *capture, struct error *err)
 	return capture->switch_fd < 0 ? -1 : 0;
 }
 
-int capture_declare(struct capture *capture, const char *full_name, struct error *err)
-{
-	char *format = kernel_event_format(full_name),
-	     *system = mem_strndup(full_name, strcspn(full_name, ":"));
-	int result = !format ? fail_errno(err, "cannot read the format of %s", full_name)
-		     : trace_declare(capture->trace, system, bytes_of(format), err) ? 0
-										    : -1;
-
-	free(format);
-	free(system);
-	return result;
-}
-
 /* Markers, stacks and the tracers' records appear without being enabled. */
 static int declare_built_in_events(struct capture *capture, struct error *err)
 {
@@ -250,7 +237,7 @@ static int declare_built_in_events(struct capture *capture, struct error *err)
 	for (char **name = names; name && *name && !result; name++) {
 		char *full_name = mem_printf("ftrace:%s", *name);
 
-		result = capture_declare(capture, full_name, err);
+		result = kernel_declare(capture->trace, full_name, err);
 		free(full_name);
 	}
 	tracefs_list_free(names);

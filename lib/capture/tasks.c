@@ -199,17 +199,12 @@ static int enable_events(struct tasks *tasks, struct error *err)
 {
 	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
 		const char *name = handlers[i].event;
-		char *format = kernel_event_format(name),
-		     *system = mem_strndup(name, strcspn(name, ":"));
-		bool failed =
-			format && (!trace_declare(tasks->formats, system, bytes_of(format), err) ||
-				   (handlers[i].needs_enabling &&
-				    instance_write(tasks->instance, event_file(name, "enable").path,
-						   "1", err)));
 
-		free(format);
-		free(system);
-		if (failed)
+		if (!instance_has(NULL, event_file(name, "format").path))
+			continue;
+		if (kernel_declare(tasks->formats, name, err) ||
+		    (handlers[i].needs_enabling &&
+		     instance_write(tasks->instance, event_file(name, "enable").path, "1", err)))
 			return -1;
 	}
 	return 0;

@@ -126,6 +126,16 @@ candidates() {
 	run -1 sh -c "ktrace report '$FIXTURES/sched-gaps.ktr' >&-"
 }
 
+@test "a view that is given a trace as its command points to -i" {
+	cp "$FIXTURES/sched-gaps.ktr" stall
+	ktrace convert stall -o stall.dat
+	for line in 'sched stall' 'latency wakeup stall.dat'; do
+		# shellcheck disable=SC2086 # several words
+		run -2 ktrace $line
+		contains "$output" "read it with -i ${line##* }"
+	done
+}
+
 @test "with nothing to offer, or no ktrace to ask, bash and zsh leave the line alone" {
 	for shell in bash zsh; do
 		equal "$("$CHECKOUT/tests/press-tab" $shell 'ktrace nonsense --x' 'ktrace mark zz' '/none/ktrace rep')" \
