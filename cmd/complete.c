@@ -27,7 +27,7 @@ static void offer(const struct completion *completion, const char *name, const c
 }
 
 /* Pressing Tab must not change the machine, and opening tracefs would mount it. */
-static bool tracefs_is_mounted(void)
+static bool is_tracefs_mounted(void)
 {
 	FILE *mounts = setmntent("/proc/mounts", "re");
 	bool found = false;
@@ -61,7 +61,7 @@ static void offer_from_kernel(struct completion *completion, names_fn *read)
 
 	if (comma)
 		completion->typed = comma + 1;
-	if (tracefs_is_mounted() && !kernel_open_to_read(&ignored))
+	if (is_tracefs_mounted() && !kernel_open_to_read(&ignored))
 		read(&names, &ignored);
 	vec_for_each(name, &names)
 		add_spellings(&spellings, *name, completion->typed);

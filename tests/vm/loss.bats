@@ -42,9 +42,11 @@ load counting
 }
 
 @test "a buffer that refuses new events has exact totals too" {
-	ktrace record -b 8 -O nooverwrite -e ftrace:print -- "$WORKLOADS/numbered" 3000 46 1000 stop
+	run -0 ktrace record -b 8 -O nooverwrite -e ftrace:print -- "$WORKLOADS/numbered" 3000 46 1000 stop
 	totals_are 3000
-	between "$(ktrace info --json | jq .lost)" 3000 6000
+	lost=$(ktrace info --json | jq .lost)
+	between "$lost" 3000 6000
+	contains "${output//,/}" "$((6000 - lost)) events $lost lost"
 }
 
 @test "loss is in the summary with advice, and --fail-on-loss exits 3" {
