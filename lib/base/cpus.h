@@ -19,8 +19,8 @@ static inline void cpus_add(struct cpus *cpus, unsigned cpu)
 	cpus->words[cpu / 32] |= 1U << cpu % 32;
 }
 
-#define cpus_for_each(cpu, cpus)                                   \
-	for (unsigned cpu = cpus_next(cpus, 0); (cpu) < CPU_LIMIT; \
+#define cpus_for_each(cpu, cpus)                                    \
+	for (unsigned(cpu) = cpus_next(cpus, 0); (cpu) < CPU_LIMIT; \
 	     (cpu) = cpus_next(cpus, (cpu) + 1))
 
 /* The first of them from that number on, or CPU_LIMIT. */
