@@ -105,7 +105,7 @@ ask() {
 	run -1 ktrace query 'SELECT order FROM kprobe_vfs_read'
 	contains "$output" 'double quotes'
 	run -1 ktrace query 'SELECT * FROM tasks WHERE comm = "zebra"'
-	contains "$output" 'single quotes'
+	contains "${output//-/ }" 'single quotes'
 	run -1 ktrace query 'SELECT abs(-9223372036854775807 - 1)'
 	contains "$output" overflow
 	run -2 ktrace query ' -- nothing'

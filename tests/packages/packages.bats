@@ -2,9 +2,12 @@
 # Each way to install ktrace, from the start to the README's three commands.
 load helpers
 
-# build_unseen FOLDER: with the checkout out of sight, and warnings as errors.
+# build_unseen FOLDER: with warnings as errors, and without a look at the checkout.
 build_unseen() {
-	bwrap --dev-bind / / --tmpfs "$CHECKOUT" make -s -C "$1" -j"$(nproc)" WERROR=-Werror all manual
+	PATH=${PATH#"$CHECKOUT"/*:} strace -f -qq --seccomp-bpf -e trace=%file -o accesses \
+		make -s -C "$1" -j"$(nproc)" WERROR=-Werror all manual
+	grep -q cmd/main.c accesses
+	equal "$(grep -F "\"$CHECKOUT" accesses | head)" ''
 }
 
 # install_and_run FOLDER
@@ -57,13 +60,17 @@ install_and_run() {
 
 # The warnings of clang do not depend on optimisation.
 @test "clang builds it without a warning on Debian 12" {
-	make_here -k BUILD=build/clang CC=clang CFLAGS=-O0 WERROR=-Werror test-programs
+	make_here -k BUILD=build/debian12-clang CC=clang CFLAGS=-O0 WERROR=-Werror test-programs
 }
 
 @test "gcc and clang build it without a warning on Debian 13, where it passes the offline tests" {
-	inside=("$BATS_TEST_DIRNAME/inside" "$(debian_root trixie build offline -- clang g++ systemtap-sdt-dev)")
+	root=$(debian_root trixie build offline -- clang g++ systemtap-sdt-dev)
+	inside=("$BATS_TEST_DIRNAME/inside" "$root")
+	libraries=$root/usr/lib/x86_64-linux-gnu
 	build=(make -s -k -j"$(nproc)" WERROR=-Werror test-programs)
 	"${inside[@]}" "${build[@]}" BUILD=build/debian13-clang CC=clang CFLAGS=-O0
-	"${inside[@]}" "${build[@]}" BUILD=build/debian13-gcc
-	"${inside[@]}" env BUILD=build/debian13-gcc tests/run cli unit
+	# It runs here on Debian 13's libraries, because the tests expect the text of Debian 12's trace-cmd.
+	"${inside[@]}" "${build[@]}" BUILD=build/debian13-gcc \
+		LDFLAGS="-Wl,--dynamic-linker=$libraries/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath=$libraries"
+	BUILD=build/debian13-gcc "$CHECKOUT"/tests/run cli unit
 }
