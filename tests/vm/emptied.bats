@@ -3,7 +3,7 @@
 load helpers
 
 has_uncounted_gap() {
-	ktrace report "$@" | grep '^CPU:[0-9]* \[EVENTS DROPPED\]'
+	ktrace report | grep '^CPU:[0-9]* \[EVENTS DROPPED\]'
 }
 
 markers() {

@@ -78,7 +78,7 @@ hold() {
 		start_ktrace record -o $name.ktr -p function_graph -l vfs_write -O nofuncgraph-irqs
 		runs+=("$KTRACE")
 	done
-	for KTRACE in "${runs[@]}"; do stop_ktrace; done
+	for run in "${runs[@]}"; do kill -INT "$run" && wait "$run"; done
 	state_is "$before"
 }
 
