@@ -15,5 +15,7 @@ CC := $(TRIPLET)-gcc --sysroot=$(SYSROOT)
 AR := $(TRIPLET)-ar
 PKG_CONFIG := env PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
 	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(TRIPLET)/pkgconfig:$(SYSROOT)/usr/share/pkgconfig pkg-config
-EMULATOR := qemu-$(firstword $(subst -, ,$(TRIPLET))) -L $(SYSROOT)
+# Not with -L, which would also take the program's own "/" for the sysroot.
+EMULATOR := qemu-$(firstword $(subst -, ,$(TRIPLET))) $(wildcard $(SYSROOT)/usr/lib/ld-linux-*) \
+	--library-path $(SYSROOT)/usr/lib/$(TRIPLET)
 MANUAL_KTRACE = $(EMULATOR) $(BUILD)/ktrace
