@@ -257,6 +257,32 @@ static void records_that_grow_all_arrive(void **state)
 	end(&scene);
 }
 
+static void the_scope_keeps_only_its_cpus(void **state)
+{
+	static const char *const scopes[][2] = {
+		{ "the whole machine", "the whole machine" },
+		{ "the whole machine, on CPUs 0", "the whole machine, on CPUs 0" },
+		{ "cgroup secret, on CPUs 0,2-3", ", on CPUs 0,2-3" },
+		{ "cgroup a, on CPUs secret", "" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+		struct scene scene;
+
+		begin(&scene, machines);
+		json_object_set_new(scene.trace->meta, "scope", json_string(scopes[i][0]));
+		redact(&scene);
+
+		const char *scope = trace_meta(scene.source->traces.items[0], "scope");
+
+		assert_null(strstr(scope, "secret"));
+		assert_true(strlen(scope) >= strlen(scopes[i][1]));
+		assert_string_equal(scope + strlen(scope) - strlen(scopes[i][1]), scopes[i][1]);
+		end(&scene);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -266,6 +292,7 @@ int main(void)
 		cmocka_unit_test(names_that_hold_an_address_or_the_host_are_replaced),
 		cmocka_unit_test(a_return_register_may_hold_half_an_address),
 		cmocka_unit_test(records_that_grow_all_arrive),
+		cmocka_unit_test(the_scope_keeps_only_its_cpus),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

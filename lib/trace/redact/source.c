@@ -7,6 +7,8 @@
 #include "lib/trace/redact.h"
 #include "lib/trace/redact/record.h"
 
+#define WHOLE_MACHINE "the whole machine"
+
 struct copy {
 	const struct trace *original;
 	struct trace *trace;
@@ -83,6 +85,26 @@ static void copy_host(struct copy *copy, const char *key, struct buf *text)
 	json_object_set_new(copy->trace->meta, key, json_traced(buf_bytes(text)));
 }
 
+/* Which CPUs were recorded stays, since views go by it. The names before that are the user's. */
+static void copy_scope(struct copy *copy, struct buf *text)
+{
+	const char *scope = trace_meta(copy->original, "scope"), *list = scope + strlen(scope);
+	struct bytes tasks = bytes_of(scope);
+	size_t label = strlen(SCOPE_CPUS);
+
+	while (list > scope && strchr("0123456789,-", list[-1]))
+		list--;
+	if ((size_t)(list - scope) >= label && !strncmp(list - label, SCOPE_CPUS, label))
+		tasks.len = list - label - scope;
+	text->len = 0;
+	if (tasks.len == strlen(WHOLE_MACHINE) && !strncmp(scope, WHOLE_MACHINE, tasks.len))
+		buf_puts(text, WHOLE_MACHINE);
+	else
+		disguise_text(copy->disguise, text, tasks);
+	buf_puts(text, scope + tasks.len);
+	json_object_set_new(copy->trace->meta, "scope", json_traced(buf_bytes(text)));
+}
+
 static void copy_facts(struct copy *copy, struct buf *text)
 {
 	json_t *meta = copy->trace->meta, *value;
@@ -90,13 +112,14 @@ static void copy_facts(struct copy *copy, struct buf *text)
 
 	json_object_foreach(copy->original->meta, key, value)
 	{
-		bool kept = !strcmp(key, "scope") &&
-			    !strcmp(trace_meta(copy->original, key), "the whole machine");
+		bool kept = false;
 
 		for (size_t i = 0; i < COUNT_OF(kept_facts); i++)
 			kept |= !strcmp(key, kept_facts[i]);
 		json_object_set_new(meta, key, redact_json(copy->disguise, value, kept, text));
 	}
+	if (*trace_meta(copy->original, "scope"))
+		copy_scope(copy, text);
 	copy_host(copy, "host", text);
 	copy_host(copy, "label", text);
 	if (*trace_meta(copy->original, "stext")) {
