@@ -8,6 +8,7 @@
 
 /* How far into a line its time may begin: after a level, a thread or a client's address. */
 #define SEARCH_LIMIT 100
+#define PID_DIGITS 7
 
 static bool is_time_key(const char *key, size_t len)
 {
@@ -101,6 +102,22 @@ static bool find_at_start(const char *line, int64_t near, struct stamp *stamp)
 	       (*line && strchr("[(\"'", *line) && stamp_parse(line + 1, near, stamp));
 }
 
+/* strace -f begins with "1234  " in a file, and "[pid  1234] " on a terminal. */
+static bool find_after_pid(const char *line, int64_t near, struct stamp *stamp)
+{
+	bool has_brackets = !strncmp(line, "[pid ", 5);
+	const char *pid = has_brackets ? line + 5 + strspn(line + 5, " ") : line;
+	size_t digits = strspn(pid, "0123456789");
+	const char *at = pid + digits + (has_brackets && pid[digits] == ']');
+
+	if (!digits || digits > PID_DIGITS || *at != ' ' ||
+	    !stamp_parse(at + strspn(at, " "), near, stamp))
+		return false;
+	return stamp->form == STAMP_EPOCH
+		       ? stamp->precision <= NS_PER_MS
+		       : stamp->form == STAMP_TIME_OF_DAY && stamp->precision <= NS_PER_S;
+}
+
 /* level=info ts=2027-01-02T15:04:05Z */
 static bool find_by_key(const char *line, int64_t near, struct stamp *stamp)
 {
@@ -148,7 +165,8 @@ bool log_line_time(struct log_style *style, const char *line, struct stamp *stam
 	if (*text == '{' ? find_in_json(text, style->near, stamp, message)
 			 : find_by_key(text, style->near, stamp))
 		return true;
-	if (find_at_start(text, style->near, stamp)) {
+	if (find_at_start(text, style->near, stamp) ||
+	    (!style->has_dates && find_after_pid(text, style->near, stamp))) {
 		/* A number that is over a day from the trace, or a time of day without decimals. */
 		bool is_doubtful =
 			stamp->form == STAMP_EPOCH

@@ -158,6 +158,14 @@ static void take_zone(const char **at, struct written *time)
 	*at = next;
 }
 
+/* "15:04:05:123". Any other number there is more likely a pid or a line's number. */
+static bool has_fraction_after_colon(const char *at)
+{
+	size_t digits = *at == ':' ? strspn(at + 1, DIGITS) : 0;
+
+	return digits == 3 || digits == 6 || digits == 9;
+}
+
 static bool take_clock(const char **at, bool has_colons, struct written *time)
 {
 	if (!take_number(at, has_colons ? 1 : 2, 2, &time->hour) ||
@@ -169,7 +177,8 @@ static bool take_clock(const char **at, bool has_colons, struct written *time)
 		if (!take_number(at, 2, 2, &time->second))
 			return false;
 		time->precision = NS_PER_S;
-		take_fraction(at, ".,", &time->fraction, &time->precision);
+		take_fraction(at, has_fraction_after_colon(*at) ? ":" : ".,", &time->fraction,
+			      &time->precision);
 	}
 	if (isdigit((unsigned char)**at))
 		return false;

@@ -38,6 +38,8 @@ static void every_form_gives_the_same_moment(void **state)
 		"2027/01/02 15:04:05.25 UTC",
 		"2027-01-02 17:04:05.25 GMT+2",
 		"20270102T150405.25Z",
+		"2027-01-02 16:04:05:250",
+		"2027-01-02 15:04:05:250000 +0000",
 		"2027-01-02T15:04:05.250000000999Z",
 		"2027-01-02 16:04:05.25 -12 degrees",
 		"Jan  2 16:04:05.25 host",
@@ -122,6 +124,11 @@ static void a_lines_time_is_found_where_logs_put_it(void **state)
 		"[2027-01-02 15:04:05] x",
 		"<34>1 2027-01-02T15:04:05Z host",
 		"<13>Jan  2 15:04:05 x",
+		"2027-01-02 15:04:05:4242: x",
+		"1234  15:04:05.000000 read(3, ",
+		"4194303 15:04:05 read(3, ",
+		"[pid  1234] 15:04:05.000000 read(3, ",
+		"[pid 12345] 1798902245.000000 read(3, ",
 		"INFO [main] 2027-01-02 15:04:05 x",
 		"::1 - - [02/Jan/2027:15:04:05 +0000] \"GET /\"",
 		"level=info msg=\"a b\" ts=1798902245",
@@ -146,6 +153,7 @@ static void times_in_a_message_are_not_the_lines(void **state)
 	assert_int_equal(line_time(&style, "  2020-01-01 00:00:00 row"), NONE);
 	assert_int_equal(line_time(&style, "1073741824 bytes"), NONE);
 	assert_int_equal(line_time(&style, "10:30 elapsed"), NONE);
+	assert_int_equal(line_time(&style, "3 00:10:30.5 elapsed"), NONE);
 }
 
 int main(void)
