@@ -1,5 +1,8 @@
 #include "lib/trace/trace.h"
 
+#include "lib/base/json.h"
+#include "lib/base/search.h"
+
 #define COMMON_FIELDS                                                                  \
 	"format:\n"                                                                    \
 	"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"         \
@@ -147,9 +150,7 @@ void trace_add_printk_formats(struct trace *trace, struct bytes text)
 
 const char *trace_meta(const struct trace *trace, const char *key)
 {
-	const char *value = json_string_value(json_object_get(trace->meta, key));
-
-	return value ? value : "";
+	return json_member_text(trace->meta, key);
 }
 
 const char *trace_origin(const struct trace *trace)
@@ -187,21 +188,14 @@ void trace_add_clock_pair(struct trace *trace, struct clock_pair pair)
 
 bool trace_wall_time(const struct trace *trace, uint64_t ts, int64_t *wall)
 {
-	const struct clock_pair *pairs = trace->clock_pairs.items;
-	size_t low = 0, high = trace->clock_pairs.len;
-
-	if (!high || !trace->counts_ns)
+	if (!trace->clock_pairs.len || !trace->counts_ns)
 		return false;
-	/* The latest pair at or before ts, so that a step of the wall clock stays a step. */
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
 
-		if (pairs[middle].ts <= ts)
-			low = middle;
-		else
-			high = middle;
-	}
-	*wall = (int64_t)((uint64_t)pairs[low].wall + (ts - pairs[low].ts));
+	/* The latest pair at or before ts, so that a step of the wall clock stays a step. */
+	size_t passed = vec_count_up_to(&trace->clock_pairs, ts, ts);
+	const struct clock_pair *pair = &trace->clock_pairs.items[passed ? passed - 1 : 0];
+
+	*wall = (int64_t)((uint64_t)pair->wall + (ts - pair->ts));
 	return true;
 }
 

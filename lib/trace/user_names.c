@@ -1,6 +1,7 @@
 #include "lib/trace/user_names.h"
 
 #include "lib/base/escape.h"
+#include "lib/base/search.h"
 
 #define TEXT_LIMIT 1023
 #define EPOCH_WEIGHT 8
@@ -14,25 +15,9 @@ enum {
 	NUMBER_SHIFT = 2
 };
 
-/* The number of epochs that have begun by that time. */
-static size_t begun_by(const struct user_epochs *epochs, uint64_t ts)
-{
-	size_t low = 0, high = epochs->len;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (epochs->items[middle].since <= ts)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 struct user_epoch *user_epoch_at(const struct user_epochs *epochs, uint64_t ts)
 {
-	size_t count = epochs ? begun_by(epochs, ts) : 0;
+	size_t count = epochs ? vec_count_up_to(epochs, since, ts) : 0;
 
 	return count ? &epochs->items[count - 1] : NULL;
 }
@@ -40,7 +25,7 @@ struct user_epoch *user_epoch_at(const struct user_epochs *epochs, uint64_t ts)
 struct user_epoch *user_names_epoch(struct user_names *names, int32_t owner, uint64_t since)
 {
 	struct user_epochs *epochs = map_obtain(&names->owners, (uint32_t)owner, sizeof(*epochs));
-	size_t at = begun_by(epochs, since), later = epochs->len - at;
+	size_t at = vec_count_up_to(epochs, since, since), later = epochs->len - at;
 
 	if (at && epochs->items[at - 1].since == since)
 		return &epochs->items[at - 1];

@@ -218,9 +218,6 @@ static void what_needs_a_kernel_prints_fields(void **state)
 	PRINTS_FIELDS("%s", REC->site);
 	PRINTS("A 0xc8", "%s %s", __print_symbolic(1, { 1, "A" }),
 	       __print_symbolic(REC->byte, { SOME_ENUM, "B" }));
-	assert_false(print_is_exact(sample_type("\"%s\", __print_symbolic(1, { B, \"B\" })")));
-	assert_false(print_is_exact(sample_type("\"%lu\", jiffies")));
-	assert_true(print_is_exact(sample_type("\"%d\", REC->i")));
 }
 
 static void fields_print_as_in_trace_cmd(void **state)

@@ -34,7 +34,7 @@ struct bytes dat_sized(const struct dat_file *file, struct wire *in, unsigned si
 	return wire_take(in, dat_number(file, in, size_bytes));
 }
 
-struct wire dat_at(const struct dat_file *file, uint64_t offset)
+static struct wire file_from(const struct dat_file *file, uint64_t offset)
 {
 	struct wire in = wire_over(file->whole);
 
@@ -197,7 +197,7 @@ static void read_v6_instance(struct dat_file *file, struct bytes option, unsigne
 {
 	struct wire in = wire_over(option);
 	uint64_t offset = dat_number(file, &in, 8);
-	struct wire buffer = dat_at(file, offset);
+	struct wire buffer = file_from(file, offset);
 	const char *name = dat_string(&in);
 
 	/* Another tool's option of the same number. */
@@ -263,7 +263,7 @@ static int read_v6(struct dat_file *file, struct wire *in, struct error *err)
 
 static bool read_v7_buffer(struct dat_file *file, unsigned id, struct wire in)
 {
-	struct wire data = dat_at(file, dat_number(file, &in, 8));
+	struct wire data = file_from(file, dat_number(file, &in, 8));
 	const char *name = dat_string(&in), *clock = dat_string(&in);
 	uint64_t page_size = id == DAT_BUFFER ? dat_number(file, &in, 4) : file->page_size;
 	struct dat_section section;
@@ -300,7 +300,7 @@ static bool read_v7_buffer(struct dat_file *file, unsigned id, struct wire in)
 
 static void find_section(struct dat_file *file, unsigned id, struct wire option)
 {
-	struct wire in = dat_at(file, dat_number(file, &option, 8));
+	struct wire in = file_from(file, dat_number(file, &option, 8));
 	struct dat_section section;
 
 	if (!option.bad && dat_section(file, &in, &section) == id)
@@ -310,7 +310,7 @@ static void find_section(struct dat_file *file, unsigned id, struct wire option)
 /* Sets *offset to that of the next section of options, or 0. */
 static bool read_v7_options(struct dat_file *file, uint64_t *offset)
 {
-	struct wire in = dat_at(file, *offset);
+	struct wire in = file_from(file, *offset);
 	struct dat_section section;
 	struct buf room = { 0 };
 	bool sound = dat_section(file, &in, &section) == DAT_OPTIONS && !in.bad;
@@ -409,7 +409,7 @@ int dat_open(struct dat_file *file, int fd, struct source *source, struct error 
 		return fail_errno(err, "cannot be mapped");
 	file->whole = (struct bytes){ map, status.st_size };
 
-	struct wire in = dat_at(file, DAT_MAGIC_SIZE);
+	struct wire in = file_from(file, DAT_MAGIC_SIZE);
 
 	file->version = strtoul(dat_string(&in), NULL, 10);
 	file->big_endian = wire_byte(&in);

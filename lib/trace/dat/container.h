@@ -117,8 +117,6 @@ uint64_t dat_number(const struct dat_file *file, struct wire *in, unsigned size)
 const char *dat_string(struct wire *in);
 /* A length of size_bytes, then that many bytes. */
 struct bytes dat_sized(const struct dat_file *file, struct wire *in, unsigned size_bytes);
-/* The file from offset on. */
-struct wire dat_at(const struct dat_file *file, uint64_t offset);
 
 /* A section's contents, which may be put in room. They are bad if they cannot be unpacked. */
 struct wire dat_unpack(const struct dat_file *file, struct dat_section section, struct buf *room);

@@ -234,17 +234,6 @@ static const struct event_type *find_type(void *context, uint16_t id)
 	return type;
 }
 
-struct event_type *ktr_writer_declare(struct ktr_writer *writer, const char *system,
-				      struct bytes text, struct error *err)
-{
-	pthread_mutex_lock(&writer->lock);
-
-	struct event_type *type = trace_declare(writer->trace, system, text, err);
-
-	pthread_mutex_unlock(&writer->lock);
-	return type;
-}
-
 static void name_tasks(void *context, struct encoder *encoder, const int32_t *pids, size_t count,
 		       uint64_t last_ts)
 {

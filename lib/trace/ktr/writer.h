@@ -44,9 +44,6 @@ int ktr_writer_mark(struct ktr_writer *writer, uint64_t settled, const struct cl
 /* Writes provenance that is known only now, which may be NULL, and the index. */
 int ktr_writer_finish(struct ktr_writer *writer, const json_t *meta, struct error *err);
 
-/* trace_declare, for a type that appears while other threads write. */
-struct event_type *ktr_writer_declare(struct ktr_writer *writer, const char *system,
-				      struct bytes text, struct error *err);
 uint64_t ktr_writer_size(struct ktr_writer *writer);
 /* The records of that type that have been written. */
 uint64_t ktr_writer_count(struct ktr_writer *writer, uint16_t type_id);

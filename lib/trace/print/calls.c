@@ -22,11 +22,10 @@ static const struct name_table *parse_table(struct parser *parser, struct c_type
 		ended |= name.op == OP_CONSTANT;
 		if (ended)
 			continue;
+		/* An entry whose value only the kernel knows is left out. */
 		if (value.op == OP_CONSTANT && name.op == OP_LITERAL && entries.len < TABLE_LIMIT)
 			vec_push(&entries,
 				 (struct value_name){ c_convert(value.value, type), name.text });
-		else
-			parser->dropped_names = true;
 	}
 
 	size_t size = entries.len * sizeof(*entries.items);

@@ -90,30 +90,19 @@ static bool all_known(const struct piece *pieces)
 	return true;
 }
 
-/* For these the kernel ignores the print format. */
-static bool has_own_kernel_code(const struct event_type *type)
-{
-	return !strcmp(type->system, "syscalls") || !strcmp(type->system, "ftrace") ||
-	       !strcmp(type->system, "synthetic");
-}
-
 struct print_program *print_compile(struct event_type *type)
 {
 	struct print_program *program = mem_new(struct print_program);
 	struct pool *pool = &program->pool;
-	bool dropped_names = false;
-	struct piece *pieces =
-		trace_spend(type->trace, 0) ? pieces_from_format(pool, type, &dropped_names) : NULL;
+	struct piece *pieces = trace_spend(type->trace, 0) ? pieces_from_format(pool, type) : NULL;
 
 	program->symbol_tag = cache_tags_new(SYMBOL_STYLES);
 	mark_fields(type, pieces);
 	special_prepare(program, type);
 	program->fields = script_compile(pool, pieces_from_fields(pool, type, pieces));
-	program->is_exact = program->is_special;
 	if (!program->is_special && pieces && all_known(pieces)) {
 		adapt_probe(pool, type, pieces);
 		program->text = script_compile(pool, pieces);
-		program->is_exact = !dropped_names && !has_own_kernel_code(type);
 	}
 	buf_free(&pool->scratch);
 	trace_spend(type->trace, pool->cost);
@@ -125,9 +114,4 @@ void print_program_free(struct print_program *program)
 	if (program)
 		pool_free(&program->pool);
 	free(program);
-}
-
-bool print_is_exact(const struct event_type *type)
-{
-	return type->program && type->program->is_exact;
 }

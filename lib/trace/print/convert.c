@@ -50,7 +50,8 @@ bool put_symbol(struct buf *out, const struct event *event, uint64_t address,
 	return true;
 }
 
-const char *kernel_string(const struct trace *trace, uint64_t address)
+/* What %s prints for a pointer; NULL if the trace does not hold the string. */
+static const char *kernel_string(const struct trace *trace, uint64_t address)
 {
 	if (!address)
 		return "(null)";

@@ -11,8 +11,7 @@ struct parser {
 	struct pool *pool;
 	unsigned long_size;
 	unsigned depth;
-	bool bad;	    /* not C, or beyond a limit; at is then the empty string */
-	bool dropped_names; /* a table has entries whose values only the kernel knows */
+	bool bad; /* not C, or beyond a limit; at is then the empty string */
 	/* The variables of the statement expressions that are open, as min() and max() make. */
 	unsigned local_count;
 	struct local {

@@ -72,7 +72,7 @@ static bool split(struct splitter *splitter, const char *at, const char *quote)
 	struct spec spec;
 
 	splitter->pieces.len = literal->len = 0;
-	parser->bad = parser->dropped_names = false;
+	parser->bad = false;
 	parser->at = quote;
 	parser_advance(parser, 1);
 	while (at < quote && !parser->bad) {
@@ -115,8 +115,7 @@ static bool find_end_and_split(struct splitter *splitter, const char *format)
 	return false;
 }
 
-struct piece *pieces_from_format(struct pool *pool, const struct event_type *type,
-				 bool *dropped_names)
+struct piece *pieces_from_format(struct pool *pool, const struct event_type *type)
 {
 	static const char opening[] = "\nprint fmt: \"";
 	const char *format = strstr(type->text, opening);
@@ -130,7 +129,6 @@ struct piece *pieces_from_format(struct pool *pool, const struct event_type *typ
 
 		pieces = memcpy(pool_zalloc(pool, size), splitter.pieces.items, size);
 	}
-	*dropped_names = splitter.parser.dropped_names;
 	vec_free(&splitter.pieces);
 	buf_free(&splitter.literal);
 	return pieces;

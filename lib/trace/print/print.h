@@ -6,11 +6,6 @@
 /* Never NULL. Also sets is_symbol and is_kernel_string on the type's fields. */
 struct print_program *print_compile(struct event_type *type);
 void print_program_free(struct print_program *program);
-/*
- * False if the text cannot equal the kernel's: the format needs a running kernel, names constants
- * that it does not define, or is not what the kernel prints from.
- */
-bool print_is_exact(const struct event_type *type);
 
 /* One thread's caches. It may print events of any number of traces. */
 struct printer *printer_new(void);

@@ -87,7 +87,6 @@ struct print_program {
 	struct script text; /* no steps if the format needs a running kernel */
 	struct script fields;
 	uint32_t symbol_tag; /* the first of SYMBOL_STYLES cache tags */
-	bool is_exact;
 	/* Set if the type's role has a text of its own, which is made of these fields. */
 	bool is_special;
 	const struct field *ip, *detail, *arguments;
@@ -119,8 +118,7 @@ struct printer {
 /* pieces.c */
 enum piece_kind piece_kind_of(const struct spec *spec);
 /* NULL if the print format cannot be read. */
-struct piece *pieces_from_format(struct pool *pool, const struct event_type *type,
-				 bool *dropped_names);
+struct piece *pieces_from_format(struct pool *pool, const struct event_type *type);
 /* fields.c: the pieces of " name=value" for each field, in the format's conversion if it has one.
  */
 struct piece *pieces_from_fields(struct pool *pool, const struct event_type *type,
@@ -137,8 +135,6 @@ void put_piece(struct printer *printer, const struct piece *piece, struct buf *o
 bool put_symbol(struct buf *out, const struct event *event, uint64_t address,
 		enum symbol_style style);
 enum symbol_style symbol_style_of(const struct spec *spec);
-/* What %s prints for a pointer; NULL if the trace does not hold the string. */
-const char *kernel_string(const struct trace *trace, uint64_t address);
 
 /* run.c: put_symbol, through the cache. */
 void printer_symbol(struct printer *printer, uint64_t address, enum symbol_style style,
