@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "latency/calls.h"
+#include "lib/base/digits.h"
 #include "lib/base/io.h"
 #include "lib/base/units.h"
 #include "lib/trace/frames.h"
 #include "lib/trace/print/print.h"
-#include "lib/trace/print/spec.h"
 #include "plugins/output.h"
 
 /* The importer refuses a whole trace that has a CPU past this. */
@@ -103,7 +103,7 @@ static void put_array(struct buf *out, const struct field *field, const struct e
 	if (field->element_size == 1) {
 		size_t text = protobuf_begin(out, ANNOTATION_STRING);
 
-		put_hex_bytes(out, array, "");
+		buf_put_hex_bytes(out, array, "");
 		protobuf_end(out, text);
 		return;
 	}

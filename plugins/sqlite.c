@@ -1,8 +1,9 @@
 /* A trace as an SQLite database. */
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/base/io.h"
-#include "lib/trace/dat/scratch.h"
+#include "lib/base/scratch.h"
 #include "plugins/output.h"
 #include "plugins/sqlite_file.h"
 #include "plugins/sqlite_tables.h"
@@ -27,13 +28,9 @@ static int write_to_file(struct source *source, const struct output_options *opt
 
 static int copy_out(int from, int to, struct error *err)
 {
-	char block[1 << 16];
-	ssize_t len;
-
-	for (off_t at = 0; (len = io_read(from, block, sizeof(block), at)) > 0; at += len)
-		if (io_write(to, block, len))
-			return fail_errno(err, "cannot write the output");
-	return len ? fail_errno(err, "cannot read a temporary file") : 0;
+	if (lseek(from, 0, SEEK_SET) || io_copy(from, to))
+		return fail_errno(err, "cannot write the output");
+	return 0;
 }
 
 static int write_sqlite(struct source *source, const struct output_options *options,

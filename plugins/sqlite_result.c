@@ -4,7 +4,6 @@
 
 #include "lib/base/digits.h"
 #include "lib/base/escape.h"
-#include "lib/trace/print/spec.h"
 #include "plugins/sqlite_names.h"
 #include "plugins/sqlite_rows.h"
 
@@ -56,7 +55,7 @@ static enum cell read_cell(struct result *self, int column)
 
 	value.len = sqlite3_column_bytes(statement, column);
 	if (type == SQLITE_BLOB)
-		put_hex_bytes(&self->cell, value, "");
+		buf_put_hex_bytes(&self->cell, value, "");
 	else
 		buf_put(&self->cell, value.data, value.len);
 	return is_number ? IS_NUMBER : IS_TEXT;

@@ -114,3 +114,13 @@ static inline void buf_put_hex(struct buf *buf, uint64_t value)
 {
 	buf_commit(buf, digits_hex(buf_reserve(buf, DIGITS_ROOM), value, 1));
 }
+
+/* Two digits for each byte, with the separator between them. */
+static inline void buf_put_hex_bytes(struct buf *buf, struct bytes data, const char *separator)
+{
+	for (size_t i = 0; i < data.len; i++) {
+		if (i)
+			buf_puts(buf, separator);
+		buf_commit(buf, digits_hex(buf_reserve(buf, DIGITS_ROOM), data.data[i], 2));
+	}
+}

@@ -70,6 +70,17 @@ int io_slurp(int fd, struct buf *out)
 	return 0;
 }
 
+int io_copy(int from, int to)
+{
+	char block[1 << 16];
+	ssize_t got;
+
+	while ((got = io_read(from, block, sizeof(block), -1)) > 0)
+		if (io_write(to, block, got))
+			return -1;
+	return got ? -1 : 0;
+}
+
 char *io_read_text(const char *path_format, ...)
 {
 	struct buf contents = { 0 };

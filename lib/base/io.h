@@ -11,6 +11,8 @@ int io_write(int fd, const void *data, size_t len);
 ssize_t io_read(int fd, void *data, size_t len, off_t offset);
 /* Appends all that is left of a file. */
 int io_slurp(int fd, struct buf *out);
+/* Copies all that is left of a file. */
+int io_copy(int from, int to);
 /* A whole file as a string to free, or NULL. */
 PRINTF_LIKE(1) char *io_read_text(const char *path_format, ...);
 /* poll, with a timeout in nanoseconds, of which UINT64_MAX is none. A signal is no failure. */

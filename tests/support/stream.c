@@ -166,9 +166,7 @@ static int describe_batch(void *lines, const struct batch *batch, struct error *
 			struct bytes bytes = field_bytes(&type->fields[i], event);
 
 			buf_putc(lines, ' ');
-			for (size_t at = 0; at < bytes.len; at++)
-				buf_commit(lines, digits_hex(buf_reserve(lines, DIGITS_ROOM),
-							     bytes.data[at], 2));
+			buf_put_hex_bytes(lines, bytes, "");
 		}
 		buf_putc(lines, '\n');
 	}

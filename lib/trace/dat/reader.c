@@ -5,11 +5,10 @@
 #include <unistd.h>
 
 #include "lib/base/io.h"
+#include "lib/base/scratch.h"
 #include "lib/trace/dat/records.h"
-#include "lib/trace/dat/scratch.h"
 #include "lib/trace/dat/tables.h"
 
-#define COPY_SIZE (1 << 18)
 #define RECENT_TASKS 256
 #define OVERLAP_ALLOWANCE (32 << 20)
 
@@ -196,17 +195,11 @@ static void close_reader(struct source *source)
 static int copy_stream(int fd, struct bytes start, struct error *err)
 {
 	int copy = scratch_open(NULL, err);
-	uint8_t *room = mem_zalloc(COPY_SIZE, 1);
-	ssize_t got = (ssize_t)start.len;
 
-	memcpy(room, start.data, start.len);
-	while (copy >= 0 && got) {
-		if (io_write(copy, room, got) || (got = io_read(fd, room, COPY_SIZE, -1)) < 0) {
-			error_format_errno(err, "cannot copy it to a temporary file");
-			io_close(&copy);
-		}
+	if (copy >= 0 && (io_write(copy, start.data, start.len) || io_copy(fd, copy))) {
+		error_format_errno(err, "cannot copy it to a temporary file");
+		io_close(&copy);
 	}
-	free(room);
 	if (copy < 0)
 		error_prefix(err, "is a trace.dat in a pipe: ");
 	return copy;

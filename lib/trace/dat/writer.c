@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "lib/base/io.h"
+#include "lib/base/scratch.h"
 #include "lib/trace/dat/pages.h"
-#include "lib/trace/dat/scratch.h"
 #include "lib/trace/instances.h"
 
 #define USUAL_PAGE_SIZE 4096

@@ -104,7 +104,8 @@ static void put_dump(struct evaluation *run, const struct expr *expr, struct buf
 		return;
 	}
 	if (expr->op != OP_ARRAY) {
-		put_hex_bytes(out, (struct bytes){ data.data, len }, expr->op == OP_HEX ? " " : "");
+		buf_put_hex_bytes(out, (struct bytes){ data.data, len },
+				  expr->op == OP_HEX ? " " : "");
 		return;
 	}
 	buf_putc(out, '{');
@@ -235,7 +236,7 @@ void put_piece(struct printer *printer, const struct piece *piece, struct buf *o
 		break;
 	case PIECE_RAW_ARRAY:
 		buf_puts(out, "ARRAY[");
-		put_hex_bytes(out, expr_bytes(run, piece->value), ", ");
+		buf_put_hex_bytes(out, expr_bytes(run, piece->value), ", ");
 		buf_putc(out, ']');
 		break;
 	default:

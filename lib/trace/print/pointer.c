@@ -29,15 +29,6 @@ static void put_hex(struct buf *out, uint64_t value, int least)
 	buf_commit(out, digits_hex(buf_reserve(out, DIGITS_ROOM), value, least));
 }
 
-void put_hex_bytes(struct buf *out, struct bytes data, const char *separator)
-{
-	for (size_t i = 0; i < data.len; i++) {
-		if (i)
-			buf_puts(out, separator);
-		put_hex(out, data.data[i], 2);
-	}
-}
-
 static uint64_t load_be(const uint8_t *at, unsigned size)
 {
 	return load_number(at, size, !HOST_IS_BIG_ENDIAN);
@@ -152,10 +143,10 @@ static bool put_mac(struct buf *out, const char *extension, struct bytes data)
 		return false;
 	for (size_t i = 0; i < sizeof(address); i++)
 		address[i] = data.data[extension[1] == 'R' ? 5 - i : i];
-	put_hex_bytes(out, (struct bytes){ address, sizeof(address) },
-		      *extension == 'm'	    ? ""
-		      : extension[1] == 'F' ? "-"
-					    : ":");
+	buf_put_hex_bytes(out, (struct bytes){ address, sizeof(address) },
+			  *extension == 'm'	? ""
+			  : extension[1] == 'F' ? "-"
+						: ":");
 	return true;
 }
 
@@ -183,11 +174,11 @@ static bool put_buffer(struct buf *out, const struct spec *spec, struct bytes da
 
 	if (data.len < count)
 		return false;
-	put_hex_bytes(out, (struct bytes){ data.data, count },
-		      style == 'C'   ? ":"
-		      : style == 'D' ? "-"
-		      : style == 'N' ? ""
-				     : " ");
+	buf_put_hex_bytes(out, (struct bytes){ data.data, count },
+			  style == 'C'	 ? ":"
+			  : style == 'D' ? "-"
+			  : style == 'N' ? ""
+					 : " ");
 	return true;
 }
 

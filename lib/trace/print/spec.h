@@ -43,7 +43,5 @@ enum pointer_style pointer_style(const struct spec *spec);
 /* For POINTER_DATA. False if there are too few bytes. */
 bool pointer_put_data(struct buf *out, const struct spec *spec, struct bytes data,
 		      const struct trace *trace);
-/* Two digits for each byte, with the separator between them. */
-void put_hex_bytes(struct buf *out, struct bytes data, const char *separator);
 /* As %*pb does. False if there are too few bytes. */
 bool put_bitmap(struct buf *out, struct bytes data, size_t bits, const struct trace *trace);

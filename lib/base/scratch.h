@@ -1,4 +1,4 @@
-/* A trace.dat cannot be read or written from front to back, so streams wait in a file. */
+/* Where a stream waits, if its format cannot be read or written from front to back. */
 #pragma once
 
 #include "lib/base/error.h"

@@ -1,4 +1,4 @@
-#include "lib/trace/dat/scratch.h"
+#include "lib/base/scratch.h"
 
 #include <fcntl.h>
 #include <libgen.h>
