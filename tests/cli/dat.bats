@@ -325,6 +325,20 @@ overwrite() {
 	)
 }
 
+@test "each export is written in less memory than its size" {
+	[ -z "${SANITIZED:-}" ] || skip "a sanitizer reserves more than the limit"
+	make_dat 'v7 zstd long' in.dat
+	# The format, the limit in MB, and where to stop. Threads' stacks count, and CSV has six.
+	for run in 'csv 128 7.1' 'pftrace 40 6.7' 'db 40 7'; do
+		read -r format limit end <<<"$run"
+		(
+			ulimit -d $((limit << 10))
+			ktrace convert in.dat --to "$end" --format "$format" -o out
+		)
+		between "$(stat -c %s out)" $((limit << 20)) $((limit << 22))
+	done
+}
+
 @test "the samples give trace-cmd's tasks, times and events" {
 	need_samples
 	for sample in "${SAMPLES[@]}"; do
