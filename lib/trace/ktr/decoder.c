@@ -300,7 +300,8 @@ bool decoder_open(struct decoder *decoder, struct ZSTD_DCtx_s *zstd, struct trac
 	return decoder->next < decoder->end;
 }
 
-static inline uint64_t column_next(struct column *column, uint64_t guess)
+static inline __attribute__((always_inline)) uint64_t column_next(struct column *column,
+								  uint64_t guess)
 {
 	size_t token = *column->token++;
 
