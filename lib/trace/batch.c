@@ -6,8 +6,10 @@
 
 struct batch *batch_new(void)
 {
-	struct batch *batch = mem_new(struct batch);
+	/* Not zeroed, as most of its pages are never used. */
+	struct batch *batch = mem_check(malloc(sizeof(*batch)));
 
+	batch->settled = 0;
 	batch_clear(batch);
 	return batch;
 }

@@ -3,9 +3,9 @@
 inputs=${KTRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ktrace}/bench
 mkdir -p "$inputs"
 
-# Rounds of each workload that give over 5 million events.
+# Rounds of each workload that give about 5 million events.
 declare -A rounds=([sched]=480 [mixed]=108 [stacks]=330 [function]=14 [graph]=6 [held-out]=490
-	[latency]=330 [sections]=58)
+	[latency]=300 [sections]=58)
 declare -A cut_at=([tiny]=100 [small]=50000 [medium]=500000)
 
 # time_of_event FILE N

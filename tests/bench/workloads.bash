@@ -22,7 +22,7 @@ switches() {
 	done
 }
 
-# Direct writes to a loop device, beside tasks that wake each other.
+# Direct writes to a loop device, beside tasks that wake each other and threads that share locks.
 disk_and_locks() {
 	local round disk
 	truncate -s 16M disk.img
@@ -30,6 +30,7 @@ disk_and_locks() {
 	for ((round = 0; round < $1; round++)); do
 		dd if=/dev/zero of="$disk" bs=4k count=100 oflag=direct status=none &
 		"$WORKLOADS/pingpong" 500 2
+		head -c 200k /dev/zero | xz -0 -T 3 --block-size=4k >packed
 		wait
 	done
 	losetup -d "$disk"
