@@ -6,10 +6,8 @@
 
 struct batch *batch_new(void)
 {
-	/* Not zeroed, as most of its pages are never used. */
-	struct batch *batch = mem_check(malloc(sizeof(*batch)));
+	struct batch *batch = mem_new(struct batch);
 
-	batch->settled = 0;
 	batch_clear(batch);
 	return batch;
 }
