@@ -4,10 +4,10 @@ load helpers
 
 # build_unseen FOLDER: with warnings as errors, and without a look at the checkout.
 build_unseen() {
-	PATH=${PATH#"$CHECKOUT"/*:} strace -f -qq --seccomp-bpf -e trace=%file -o accesses \
+	PATH=${PATH//"$CHECKOUT"/absent} strace -f -qq --seccomp-bpf -e trace=%file -o accesses \
 		make -s -C "$1" -j"$(nproc)" WERROR=-Werror all manual
 	grep -q cmd/main.c accesses
-	equal "$(grep -F "\"$CHECKOUT" accesses | head)" ''
+	equal "$(grep -F "\"$CHECKOUT/" accesses | head)" ''
 }
 
 # install_and_run FOLDER
