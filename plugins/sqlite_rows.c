@@ -3,7 +3,6 @@
 #include "lib/base/digits.h"
 #include "lib/base/escape.h"
 #include "lib/trace/frames.h"
-#include "lib/trace/print/spec.h"
 #include "plugins/sqlite_names.h"
 
 static bool has_symbol_column(const struct field *field, const struct event_type *type)
