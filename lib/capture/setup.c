@@ -205,6 +205,15 @@ static int choose_cpus(const struct capture *capture, struct error *err)
 	return result;
 }
 
+/* Old kernels lack the file, or give it no write permission, which stops all but root. */
+static int set_wake_level(const struct instance *instance, struct error *err)
+{
+	if (!instance_has(instance, "buffer_percent") ||
+	    !instance_write_number(instance, "buffer_percent", WAKE_PERCENT, err))
+		return 0;
+	return err->code == EACCES ? 0 : -1;
+}
+
 static int configure_instance(struct capture *capture, struct error *err)
 {
 	const struct capture_spec *spec = capture->spec;
@@ -213,8 +222,7 @@ static int configure_instance(struct capture *capture, struct error *err)
 	if (instance_write(instance, "trace_clock", capture->clock.name, err) ||
 	    instance_write_number(instance, "buffer_size_kb",
 				  (long long)(capture->result.buffer_bytes + 1023) / 1024, err) ||
-	    (instance_has(instance, "buffer_percent") &&
-	     instance_write_number(instance, "buffer_percent", WAKE_PERCENT, err)) ||
+	    set_wake_level(instance, err) ||
 	    (spec->kernel_stacks && set_option(instance, "stacktrace", err)) ||
 	    (spec->user_stacks && set_option(instance, "userstacktrace", err)))
 		return -1;
