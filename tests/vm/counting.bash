@@ -1,25 +1,26 @@
 # shellcheck shell=bash
 # Checks that kept + lost = written, against a workload's known answer or the kernel's counters.
 
-# check_numbers COUNT: on each CPU, every jump in the markers' numbers must be a gap of that size.
+# check_numbers COUNT [or-marked]: on each CPU, every jump in the markers' numbers must be a gap of that size.
 # Prints the number of gaps.
 check_numbers() {
-	ktrace report -t | awk -v count="$1" '
+	ktrace report -t | awk -v count="$1" -v lenient="${2:-}" '
 		/EVENTS DROPPED/ {
-			if (/about/) { print "unproven: " $0 > "/dev/stderr"; bad = 1 }
+			if (/about/ && !lenient) { print "unproven: " $0 > "/dev/stderr"; bad = 1 }
 			cpu = substr($1, 5) + 0; next_number[cpu] += substr($2, 2); gaps++
+			marked[cpu] += /about/
 			if ($6 < last[cpu] || $8 < $6) { print "bad span: " $0 > "/dev/stderr"; bad = 1 }
 			until[cpu] = $8
 		}
 		$4 == "print:" {
 			cpu = substr($2, 2) + 0; last[cpu] = $3 + 0
-			if ($6 != next_number[cpu] + 0) { print "expected " next_number[cpu] ": " substr($0, 1, 99) > "/dev/stderr"; bad = 1 }
+			if (!marked[cpu] && $6 != next_number[cpu] + 0) { print "expected " next_number[cpu] ": " substr($0, 1, 99) > "/dev/stderr"; bad = 1 }
 			if (until[cpu] != "" && until[cpu] ":" != $3) { print "not at the gap end: " $3 > "/dev/stderr"; bad = 1 }
-			next_number[cpu] = $6 + 1; until[cpu] = ""
+			next_number[cpu] = $6 + 1; until[cpu] = ""; marked[cpu] = 0
 		}
 		END {
 			for (cpu = 0; cpu < 2; cpu++)
-				if (next_number[cpu] != count) { print "CPU " cpu " adds up to " next_number[cpu] > "/dev/stderr"; bad = 1 }
+				if (!marked[cpu] && next_number[cpu] != count) { print "CPU " cpu " adds up to " next_number[cpu] > "/dev/stderr"; bad = 1 }
 			print gaps + 0; exit bad
 		}'
 }

@@ -81,11 +81,11 @@ totals() {
 }
 
 @test "a module that is loaded and unloaded during the run has its names" {
-	module=dummy event=percpu_alloc_percpu function=dummy_dev_init
-	[ -f /kernel/modules/dummy.ko ] || module=preemptirq_delay_test event=sched_switch function=preemptirq_delay_run
+	module=dummy event=--kprobe=ether_setup function=dummy_setup
+	[ -f /kernel/modules/dummy.ko ] || module=preemptirq_delay_test event=--event=sched_switch function=preemptirq_delay_run
 	[ ! -d /sys/module/$module ] || /boot/busybox rmmod $module
 	rounds=$(size 1 10)
-	start_ktrace record -T -e $event
+	start_ktrace record -T $event
 	for _ in $(seq "$rounds"); do
 		load_module $module
 		# The recorder has read the module's symbols once it holds them in the file.

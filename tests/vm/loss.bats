@@ -18,10 +18,13 @@ load counting
 	totals_are 4000
 }
 
-@test "the largest records that the kernel takes: each gap has its count" {
+@test "the largest records that the kernel takes: each gap has its count, or is marked" {
 	ktrace record -b 16 -e ftrace:print -- "$WORKLOADS/numbered" 300 4054 50 stop
-	gaps=$(check_numbers 300)
+	# No page has room for a count, so two overflows within one read leave their split unproven.
+	gaps=$(check_numbers 300 or-marked)
 	between "$gaps" 2 300
+	between "$(ktrace report | grep DROPPED | grep -vc about)" 2 300
+	totals_are 300
 }
 
 @test "a reader that races the writer still counts every gap" {

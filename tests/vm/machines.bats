@@ -98,7 +98,7 @@ in_container() {
 }
 
 @test "with function hooks switched off, what needs them is refused" {
-	change /proc/sys/kernel/ftrace_enabled 0
+	change /proc/sys/kernel/ftrace_enabled 0 || skip "this kernel does not let them be switched off"
 	for wish in '-p function -l vfs_read' '--kprobe vfs_read'; do
 		# shellcheck disable=SC2086 # several words
 		run -1 ktrace record $wish true
