@@ -15,8 +15,9 @@
 #define MOST_RESERVE (256ULL << 20)
 #define OLD ".old"
 #define OLDER ".old~"
-#define READER_PAUSE_US 20000
+#define PAUSE_US 20000
 #define PAUSES_BEFORE_NOTE 50
+#define PAUSES_FOR_TURN 50
 
 static bool is_low(int fd)
 {
@@ -152,7 +153,7 @@ static int open_pipe_or_device(struct outfile *file, struct error *err)
 			return fail(err, "stopped while waiting for a reader of %s", file->path);
 		if (++pauses == PAUSES_BEFORE_NOTE)
 			note("waiting for a reader of %s", file->path);
-		usleep(READER_PAUSE_US);
+		usleep(PAUSE_US);
 	}
 	if (fstat(file->fd, &status) || fcntl(file->fd, F_SETFL, 0))
 		return fail_errno(err, "cannot write %s", file->path);
@@ -185,10 +186,26 @@ static int create_regular(struct outfile *file, struct error *err)
 	return 0;
 }
 
+/* Any user can lock a folder, so the wait for a turn is short. */
+static int create_in_turn(struct outfile *file, struct error *err)
+{
+	int folder = openat(file->place.folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	for (unsigned pauses = 0;
+	     pauses < PAUSES_FOR_TURN && flock(folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+	     pauses++)
+		usleep(PAUSE_US);
+
+	int result = create_regular(file, err);
+
+	io_close(&folder);
+	return result;
+}
+
 int outfile_create(struct outfile *file, struct error *err)
 {
 	if (file->path)
-		return file->is_regular ? create_regular(file, err)
+		return file->is_regular ? create_in_turn(file, err)
 					: open_pipe_or_device(file, err);
 	file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
 	return file->fd < 0 ? fail_errno(err, "cannot write to standard output") : 0;

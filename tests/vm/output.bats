@@ -86,10 +86,11 @@ tracing_is_off() {
 	echo precious >trace.ktr
 	for name in first second; do
 		ktrace record -q -e sched_switch --duration 3s 2>$name.err 3>&- &
+		runs+=($!)
 	done
-	wait -n && status=0 || status=$?
-	equal "$status" 1
-	wait -n
+	failed=0
+	for run in "${runs[@]}"; do wait "$run" || failed=$((failed + 1)); done
+	equal $failed 1
 	contains "$(cat ./*.err)" 'another ktrace is writing'
 	equal "$(cat trace.ktr.old)" precious
 }
