@@ -121,8 +121,8 @@ static bool read_column(struct decoder *decoder, struct group *group, struct wir
 	code.caches_errors = code.anchor & 1;
 	code.anchor /= 2;
 	code.shift = wire_byte(in);
-	if (decoder->columns.len == CHUNK_COLUMN_LIMIT || code.size > 8 ||
-	    __builtin_popcount(code.size) != 1 || code.anchor >= ANCHOR_COUNT || code.shift >= 64 ||
+	if (decoder->columns.len == CHUNK_COLUMN_LIMIT || code.size > 8 || !code.size ||
+	    code.size & (code.size - 1) || code.anchor >= ANCHOR_COUNT || code.shift >= 64 ||
 	    code.offset < RECORD_HEADER_SIZE)
 		return false;
 	vec_push(&decoder->columns,
