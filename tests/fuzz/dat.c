@@ -3,7 +3,9 @@
  * that work in this process, where the fuzzer sees what they reach and any crash.
  */
 #include <sanitizer/lsan_interface.h>
+#include <sys/mman.h>
 
+#include "lib/base/io.h"
 #include "lib/trace/dat/child.h"
 #include "tests/fuzz/commands.h"
 #include "tests/fuzz/fuzz.h"
@@ -22,6 +24,20 @@ void child_renew_time(void)
 {
 }
 
+/* libtracecmd leaves pages mapped, and crashes once the process can map no more. */
+static void unmap_leftovers(void)
+{
+	char *maps = io_read_text("/proc/self/maps");
+
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+		uintptr_t start = strtoul(line, &line, 16);
+
+		if (strstr(line, "/memfd:trace.dat"))
+			munmap((void *)start, strtoul(line + 1, NULL, 16) - start);
+	}
+	free(maps);
+}
+
 int child_start(struct child *child, void (*run)(void *context, struct child_output *output),
 		void *context, struct error *err)
 {
@@ -34,6 +50,7 @@ int child_start(struct child *child, void (*run)(void *context, struct child_out
 	__lsan_disable();
 	run(context, &output);
 	__lsan_enable();
+	unmap_leftovers();
 	child_send(&output);
 	wire_put_le(&all, 8, 0);
 	sent = NULL;
