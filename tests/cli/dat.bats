@@ -54,6 +54,14 @@ overwrite() {
 	done
 }
 
+@test "pages that are smaller than this machine's read, wherever they fall" {
+	make_dat 'tiny v7' few
+	make_dat 'tiny v7 200-cpus' many
+	report few | tail -n +2 >expected
+	equal "$(wc -l <expected)" 80
+	report many | tail -n +2 | diff expected -
+}
+
 @test "trace-cmd agrees on the files that it can open" {
 	# It does not find a string by an address in the other byte order.
 	ticks | sed 's/ word=.*//' >expected

@@ -24,7 +24,7 @@ void child_renew_time(void)
 {
 }
 
-/* libtracecmd leaves pages mapped, and crashes once the process can map no more. */
+/* libtracecmd leaves pages mapped, and a process can have only 65,530 mappings. */
 static void unmap_leftovers(void)
 {
 	char *maps = io_read_text("/proc/self/maps");

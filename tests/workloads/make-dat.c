@@ -8,7 +8,8 @@
  * thousand times the events), huge (125 million), tiny (80 events, in pages of 1 KB), 16k, guest
  * (times are doubled as cycles, after 1 ms is added for the host), half-guest (CPU 1 lacks that
  * correction), last-boot, backwards (the later options are linked first), labels (kallsyms has
- * aliases and labels) and dropped (7 events of CPU 0 found its buffer full).
+ * aliases and labels), 200-cpus (in version 7) and dropped (7 events of CPU 0 found its buffer
+ * full).
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -464,7 +465,7 @@ static void version_7(struct blob *out)
 		end_section(out, start);
 		number_option(options, id, 8, start);
 	}
-	number_option(options, 8, 4, CPUS);
+	number_option(options, 8, 4, has("200-cpus") ? 200 : CPUS);
 
 	size_t first = size_of(out);
 

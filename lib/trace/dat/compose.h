@@ -17,6 +17,7 @@ struct dat_plan {
 	bool big_endian;
 	unsigned long_size;
 	uint32_t page_size;
+	uint32_t least_alignment; /* pads further, if it is above the page size */
 	unsigned cpu_count;
 	const char *clock;
 	VEC(const struct event_type *) types; /* those of a system together */
@@ -37,5 +38,5 @@ void dat_compose_buffer(const struct dat_plan *plan, size_t index, uint64_t offs
 
 static inline uint64_t dat_whole_pages(const struct dat_plan *plan, uint64_t size)
 {
-	return size + -size % plan->page_size;
+	return size + -size % MAX(plan->page_size, plan->least_alignment);
 }

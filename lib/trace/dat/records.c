@@ -52,6 +52,7 @@ struct copy {
 	uint8_t *map;
 	size_t size;
 	uint8_t *pages; /* of the CPUs that have any, in a row */
+	size_t stride;
 };
 
 struct lane_heap {
@@ -222,6 +223,8 @@ static bool open_copy(struct copy *copy, const struct dat_file *file,
 				 .big_endian = file->big_endian,
 				 .long_size = file->long_size,
 				 .page_size = buffer->page_size,
+				 /* The library crashes if it can map only some CPUs' pages. */
+				 .least_alignment = getpagesize(),
 				 .cpu_count = file->cpu_count,
 				 .clock = "local",
 				 .options = buf_bytes(&file->time_options) };
@@ -233,7 +236,8 @@ static bool open_copy(struct copy *copy, const struct dat_file *file,
 	dat_compose_head(&plan, &head);
 	dat_compose_buffer(&plan, 0, head.len, &head);
 
-	size_t size = head.len + buffer->extents.len * buffer->page_size;
+	size_t stride = dat_whole_pages(&plan, buffer->page_size);
+	size_t size = head.len + buffer->extents.len * stride;
 	int fd = memfd_create("trace.dat", 0);
 	uint8_t *map = fd < 0 || ftruncate(fd, (off_t)size)
 			       ? MAP_FAILED
@@ -242,7 +246,7 @@ static bool open_copy(struct copy *copy, const struct dat_file *file,
 	if (map != MAP_FAILED) {
 		memcpy(map, head.data, head.len);
 		*copy = (struct copy){ tracecmd_open_fd(fd, TRACECMD_FL_LOAD_NO_PLUGINS), map, size,
-				       map + head.len };
+				       map + head.len, stride };
 	}
 	vec_free(&plan.buffers);
 	buf_free(&head);
@@ -296,7 +300,7 @@ static bool add_lanes(struct lane_heap *lanes, struct copy *copy, const struct d
 						       .chunk_limit = share,
 						       .barren = &lanes->barren };
 		lane->library = copy->library;
-		lane->page = copy->pages ? copy->pages + i * buffer->page_size : NULL;
+		lane->page = copy->pages ? copy->pages + i * copy->stride : NULL;
 		vec_for_each(stats, &file->stats)
 			if (stats->cpu == extent->cpu && !strcmp(stats->buffer, buffer->name))
 				lane->dropped = stats->dropped;
