@@ -76,6 +76,8 @@ static int in_drawing_order(const void *left, const void *right, void *context)
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 	int order = COMPARE(tree->nodes.items[a].depth, tree->nodes.items[b].depth);
 
+	if (!order)
+		order = COMPARE(tree->nodes.items[a].parent, tree->nodes.items[b].parent);
 	return order ? order : strcmp(flame_node_name(tree, a), flame_node_name(tree, b));
 }
 

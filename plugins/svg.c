@@ -120,7 +120,8 @@ struct svg_colour svg_colour_of(const char *name, unsigned first_hue, unsigned h
 	uint32_t hash = XXH32(name, strlen(name), 0);
 	struct svg_colour colour;
 
-	snprintf(colour.text, sizeof(colour.text), "hsl(%u,75%%,%u%%)",
-		 (first_hue + hash % hues) % 360, 64 + (hash >> 24) % 14);
+	char *at = digits_unsigned(stpcpy(colour.text, "hsl("), (first_hue + hash % hues) % 360);
+
+	stpcpy(digits_unsigned(stpcpy(at, ",75%,"), 64 + (hash >> 24) % 14), "%)");
 	return colour;
 }

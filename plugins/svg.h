@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/buf.h"
+#include "lib/base/digits.h"
 
 #define SVG_WIDTH 1200
 #define SVG_MARGIN 10
@@ -35,7 +36,7 @@ void svg_label(struct buf *out, struct svg_box box, const char *text);
 void svg_time_axis(struct buf *out, double x, double y, double width, uint64_t duration);
 
 struct svg_colour {
-	char text[24];
+	char text[16 + DIGITS_ROOM];
 };
 
 /* A light colour that depends only on the name, with a hue (in degrees) from the given range. */
