@@ -76,7 +76,7 @@ static const char *redact(struct scene *scene)
 
 	scene->source = redact_apply(scene->source, &err);
 	assert_int_equal(source_each(scene->source, take, scene, &err), 0);
-	assert_null(memmem(scene->bytes.data, scene->bytes.len, "secret", 6));
+	assert_null(memmem(buf_string(&scene->bytes), scene->bytes.len, "secret", 6));
 	for (size_t at = 0; at + machine->long_size <= scene->bytes.len; at++) {
 		uint64_t word = load_number(scene->bytes.data + at, machine->long_size,
 					    trace_swaps(scene->trace));
