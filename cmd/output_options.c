@@ -86,8 +86,10 @@ int output_check_options(const struct output_options *options, const char *form,
 	for (size_t i = 0; i < COUNT_OF(uses) && !result; i++) {
 		struct strings forms = { 0 };
 
+		if (!uses[i].is_given)
+			continue;
 		strings_split(&forms, uses[i].forms, ", ");
-		if (uses[i].is_given && !strings_contain(&forms, form))
+		if (!strings_contain(&forms, form))
 			result = fail_usage(err, "%s has no effect on %s; it is for events as %s",
 					    uses[i].name, form, uses[i].forms);
 		strings_free(&forms);
