@@ -27,7 +27,10 @@ static struct source *open_side(const struct diff_settings *settings, const char
 {
 	struct source *source = source_open(path, &(struct source_options){ 0 }, err);
 
-	return source ? selection_apply(&settings->reading.selection, source, err) : NULL;
+	if (!source)
+		return NULL;
+	reading_prepare(source);
+	return selection_apply(&settings->reading.selection, source, err);
 }
 
 static int run(const struct subcommand *self, void *data, const struct arguments *arguments,

@@ -4,9 +4,12 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "lib/base/heap.h"
 #include "lib/base/io.h"
 #include "lib/trace/moment.h"
 
+/* Bytes. It needs less memory than one huge page. */
+#define SMALL_TRACE (32 << 10)
 #define IN_SELECTION(field) offsetof(struct reading_options, selection.field)
 
 static int add_rule(void *target, const char *text, struct error *err)
@@ -83,6 +86,12 @@ static void read_on(int signal)
 	(void)signal;
 }
 
+void reading_prepare(const struct source *source)
+{
+	if (!source->streaming && source->bytes > SMALL_TRACE)
+		heap_use_huge_pages();
+}
+
 struct source *reading_open(struct reading_options *options, const struct strings *operands,
 			    const struct source_options *how, struct error *err)
 {
@@ -94,6 +103,8 @@ struct source *reading_open(struct reading_options *options, const struct string
 	struct source *source =
 		timeline_open(&options->timeline, &options->files, &options->selection, how, err);
 
+	if (source)
+		reading_prepare(source);
 	/* Ctrl-C reaches the recorder before the pipe too, which then sends the rest. A second one
 	 * kills. */
 	if (source && source->streaming)

@@ -22,3 +22,5 @@ int reading_finish(struct source *source, int result, struct error *err);
 /* Whether the first bytes of the file pass that test. */
 bool reading_starts_as(const char *path, bool (*has_magic)(struct bytes start));
 void reading_free(struct reading_options *options);
+/* For a source that reading_open did not open: sets the process up to read it quickly. */
+void reading_prepare(const struct source *source);

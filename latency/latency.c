@@ -1,5 +1,4 @@
 #include "latency/pairing.h"
-#include "lib/trace/ahead.h"
 
 const struct latency_kind *const latency_kinds[] = {
 	&wakeup_kind,  &wakeup_rt_kind,	 &wakeup_dl_kind,
@@ -229,7 +228,8 @@ int latency_take(struct latency *latency, const struct batch *batch, struct erro
 	}
 	if (batch->len)
 		latency->last_ts = MAX(latency->last_ts, batch->events[batch->len - 1].ts);
-	latency->last_ts = MAX(latency->last_ts, MIN(batch->settled, latency->source->hints.to));
+	latency->last_ts =
+		MAX(latency->last_ts, MIN(latency->source->settled, latency->source->hints.to));
 	return pass_time(latency, latency->last_ts, err);
 }
 
@@ -270,7 +270,7 @@ int latency_read(struct latency *latency, struct source *source, struct error *e
 		source->hints.context = latency;
 	}
 
-	int result = source_each_ahead(source, take_batch, latency, err);
+	int result = source_each(source, take_batch, latency, err);
 
 	source->hints = hints;
 	return result ? -1 : latency_finish(latency, err);

@@ -1,7 +1,5 @@
 #include "plugins/digest.h"
 
-#include "lib/trace/ahead.h"
-
 static const struct latency_kind *const kinds[DIGEST_KINDS] = {
 	&wakeup_kind, &syscall_kind, &block_kind,      &lock_kind,
 	&irq_kind,    &irqsoff_kind, &preemptoff_kind,
@@ -109,7 +107,7 @@ int digest_read(struct digest *digest, struct source *source, const struct scope
 		if (latency_start(digest->latencies[i], source, err))
 			return -1;
 	}
-	if (source_each_ahead(source, take, digest, err))
+	if (source_each(source, take, digest, err))
 		return -1;
 	for (size_t i = 0; i < DIGEST_KINDS; i++)
 		if (digest->latencies[i] && latency_finish(digest->latencies[i], err))

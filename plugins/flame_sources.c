@@ -1,7 +1,5 @@
 #include "plugins/flame_sources.h"
 
-#include "lib/trace/ahead.h"
-
 static bool is_wanted(const struct flame_sources *sources, int32_t pid, unsigned cpu)
 {
 	const struct machine *machine = sources->machine;
@@ -147,7 +145,7 @@ int flame_sources_read(struct flame_sources *sources, struct source *source, str
 	sources->calls =
 		(struct calls){ .enter = enter_call, .leave = leave_call, .context = sources };
 	sources->trees[FLAME_GRAPH].counts_ns = sources->trees[FLAME_OFFCPU].counts_ns = true;
-	if (source_each_ahead(source, take, sources, err))
+	if (source_each(source, take, sources, err))
 		return -1;
 	calls_finish(&sources->calls);
 	states_finish(&absences->states);

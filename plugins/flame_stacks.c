@@ -29,17 +29,23 @@ static int by_weight(const void *left, const void *right)
 	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->node, b->node);
 }
 
-static void stacks_init(struct stacks *stacks, const struct flame_tree *tree, size_t limit)
+static void find_heaviest(struct stacks *stacks, size_t limit)
 {
-	struct buf *texts = &stacks->texts;
+	const struct flame_tree *tree = stacks->tree;
 
-	*stacks = (struct stacks){ .tree = tree };
 	for (uint32_t node = 0; node < tree->nodes.len; node++)
 		if (tree->nodes.items[node].self)
 			vec_push(&stacks->heaviest,
 				 (struct stack){ tree->nodes.items[node].self, node });
 	vec_sort(&stacks->heaviest, by_weight);
 	stacks->heaviest.len = MIN(stacks->heaviest.len, limit);
+}
+
+static void stacks_init(struct stacks *stacks, const struct flame_tree *tree)
+{
+	struct buf *texts = &stacks->texts;
+
+	*stacks = (struct stacks){ .tree = tree };
 	for (uint32_t name = 0; name < intern_count(&tree->names); name++) {
 		size_t start = texts->len;
 
@@ -60,40 +66,83 @@ static void stacks_free(struct stacks *stacks)
 	vec_free(&stacks->frames);
 }
 
+static void put_frame(struct buf *out, const struct stacks *stacks, uint32_t node)
+{
+	struct frame_text text = stacks->frames.items[stacks->tree->nodes.items[node].name];
+
+	buf_put_padded(out, stacks->texts.data + text.start, text.len);
+}
+
 static void put_path(struct buf *out, const struct stacks *stacks, uint32_t node)
 {
-	const struct flame_node *nodes = stacks->tree->nodes.items;
-	struct frame_text path[FLAME_DEPTH_LIMIT];
-	size_t depth = 0, len = 0;
+	uint32_t path[FLAME_DEPTH_LIMIT];
+	size_t depth = 0;
 
-	for (; node != FLAME_ROOT; node = nodes[node].parent) {
-		path[depth] = stacks->frames.items[nodes[node].name];
-		len += path[depth++].len;
+	for (; node != FLAME_ROOT; node = stacks->tree->nodes.items[node].parent)
+		path[depth++] = node;
+	for (size_t i = depth; i--;)
+		put_frame(out, stacks, path[i]);
+	out->len -= depth > 0;
+}
+
+static int end_line(struct buf *out, uint64_t weight, struct error *err)
+{
+	buf_putc(out, ' ');
+	buf_put_unsigned(out, weight);
+	buf_putc(out, '\n');
+	return out->len > FLUSH_AT ? result_flush(out, err) : 0;
+}
+
+static int write_heaviest(struct stacks *stacks, size_t limit, struct buf *out, struct error *err)
+{
+	find_heaviest(stacks, limit);
+	vec_for_each(stack, &stacks->heaviest) {
+		put_path(out, stacks, stack->node);
+		if (end_line(out, stack->weight, err))
+			return -1;
 	}
+	return 0;
+}
 
-	char *at = buf_reserve(out, len + COPY_STEP);
+/* The stacks through the node's children, which share the path so far. */
+static int write_below(const struct stacks *stacks, uint32_t node, struct buf *path,
+		       struct buf *out, struct error *err)
+{
+	const struct flame_node *nodes = stacks->tree->nodes.items;
+	const uint32_t last = nodes[node].last_child;
+	const size_t shared = path->len;
+	uint32_t child = last;
 
-	while (depth--)
-		at = copy_in_steps(at, stacks->texts.data + path[depth].start, path[depth].len);
-	buf_commit(out, at - !!len);
+	do {
+		child = nodes[child].next_sibling;
+		path->len = shared;
+		put_frame(path, stacks, child);
+		if (nodes[child].self) {
+			buf_put(out, path->data, path->len - 1);
+			if (end_line(out, nodes[child].self, err))
+				return -1;
+		}
+		if (nodes[child].child_count && write_below(stacks, child, path, out, err))
+			return -1;
+	} while (child != last);
+	return 0;
 }
 
 int flame_write_folded(const struct flame_tree *tree, size_t limit, struct error *err)
 {
 	struct stacks stacks;
-	struct buf out = { 0 };
+	struct buf out = { 0 }, path = { 0 };
 	int result = 0;
 
-	stacks_init(&stacks, tree, limit);
-	for (size_t i = 0; i < stacks.heaviest.len && !result; i++) {
-		put_path(&out, &stacks, stacks.heaviest.items[i].node);
-		buf_putc(&out, ' ');
-		buf_put_unsigned(&out, stacks.heaviest.items[i].weight);
-		buf_putc(&out, '\n');
-		if (out.len > FLUSH_AT || i + 1 == stacks.heaviest.len)
-			result = result_flush(&out, err);
-	}
+	stacks_init(&stacks, tree);
+	if (limit != SIZE_MAX)
+		result = write_heaviest(&stacks, limit, &out, err);
+	else if (tree->nodes.len)
+		result = write_below(&stacks, FLAME_ROOT, &path, &out, err);
+	if (!result)
+		result = result_flush(&out, err);
 	buf_free(&out);
+	buf_free(&path);
 	stacks_free(&stacks);
 	return result;
 }
@@ -114,7 +163,8 @@ void flame_put_stacks(struct buf *out, const struct flame_tree *tree, size_t lim
 	struct stacks stacks;
 	struct buf path = { 0 };
 
-	stacks_init(&stacks, tree, limit);
+	stacks_init(&stacks, tree);
+	find_heaviest(&stacks, limit);
 	vec_for_each(stack, &stacks.heaviest) {
 		path.len = 0;
 		put_path(&path, &stacks, stack->node);

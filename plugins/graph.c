@@ -5,7 +5,6 @@
 #include "lib/capture/function_list.h"
 #include "lib/capture/kallsyms.h"
 #include "lib/capture/kernel.h"
-#include "lib/trace/ahead.h"
 #include "plugins/graph_merge.h"
 #include "plugins/graph_print.h"
 #include "plugins/needs.h"
@@ -393,7 +392,7 @@ static int run(void *settings, const struct view_request *request, struct source
 		.context = &graph,
 	};
 
-	int result = source_each_ahead(source, take_batch, &graph, err);
+	int result = source_each(source, take_batch, &graph, err);
 
 	trees_finish(&graph.trees);
 	if (!result)

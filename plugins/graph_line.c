@@ -9,9 +9,10 @@
 static char slowness_mark(uint64_t ns)
 {
 	static const char marks[] = " +!#*@$";
-	size_t rank = 0;
+	/* Only the first two steps are common, and they cannot be predicted. */
+	size_t rank = (ns > 10000) + (ns > 100000);
 
-	for (uint64_t above = 10000; ns > above && marks[rank + 1]; above *= 10)
+	for (uint64_t above = 1000000; ns > above && marks[rank + 1]; above *= 10)
 		rank++;
 	return marks[rank];
 }
@@ -27,7 +28,7 @@ static char *put_duration(char *out, uint64_t ns)
 
 	if (decimals > 0) {
 		*end++ = '.';
-		digits_fixed(end, ns % 1000, 3);
+		digits_three(end, ns % 1000);
 		end += MIN(decimals, 3);
 	}
 	PUT(end, " us     ");
@@ -50,12 +51,13 @@ void graph_line_put(struct buf *buf, enum graph_shape shape, struct bytes name, 
 	bool has_value = result && result->has_value;
 
 	out = result ? put_duration(out, result->ns) : PUT(out, BLANK_COLUMN);
-	for (size_t at = 0; at < indent; at += 32)
-		memset(out + at, ' ', 32);
+	memset(out, ' ', 64);
+	if (unlikely(indent > 64))
+		memset(out, ' ', indent);
 	out += indent;
 	if (shape == GRAPH_CLOSE)
 		out = PUT(out, "} /* ");
-	out = mempcpy(out, name.data, name.len);
+	out = copy_in_steps(out, name.data, name.len);
 	if (shape == GRAPH_OPEN)
 		out = PUT(out, "() {");
 	else if (shape == GRAPH_LEAF)

@@ -10,6 +10,6 @@ enum graph_shape {
 	GRAPH_CLOSE,
 };
 
-/* With no newline. The duration is blank if result is NULL. */
+/* With no newline. The name is an interned one. The duration is blank if result is NULL. */
 void graph_line_put(struct buf *out, enum graph_shape shape, struct bytes name, unsigned depth,
 		    const struct graph_result *result);

@@ -30,7 +30,7 @@ struct leafy_batch *leafy_batch_new(void)
 void leafy_batch_free(struct leafy_batch *leafy)
 {
 	if (leafy)
-		free(leafy->batch);
+		batch_free(leafy->batch);
 	free(leafy);
 }
 

@@ -8,6 +8,8 @@
 
 /* Reading and writing take turns, so more threads than this only wait. */
 #define THREAD_LIMIT 6
+/* What a thread reads in one turn. */
+#define TURN_BATCHES 2
 #define PIPE_SIZE (1 << 20)
 
 struct shared {

@@ -2,7 +2,6 @@
 #include "lib/base/escape.h"
 #include "lib/base/units.h"
 #include "lib/base/wrap.h"
-#include "lib/trace/ahead.h"
 #include "plugins/absences.h"
 #include "plugins/ranking.h"
 
@@ -247,7 +246,7 @@ static int run(void *settings, const struct view_request *request, struct source
 
 	absences_init(&offcpu.absences, states_for_view(request, source), *(unsigned *)settings);
 
-	int result = source_each_ahead(source, take, &offcpu, err);
+	int result = source_each(source, take, &offcpu, err);
 
 	states_finish(&offcpu.absences.states);
 	if (!result)

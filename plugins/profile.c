@@ -2,7 +2,6 @@
  */
 #include "latency/calls.h"
 #include "lib/base/units.h"
-#include "lib/trace/ahead.h"
 #include "lib/trace/family.h"
 #include "plugins/needs.h"
 #include "plugins/view.h"
@@ -387,7 +386,7 @@ static int run(void *settings, const struct view_request *request, struct source
 	function_patterns_add(&profile.roots, &profile.options->functions.roots);
 	family_init(&profile.family, &request->scope->pids, !request->scope->no_children, trace);
 
-	int result = source_each_ahead(source, take_batch, &profile, err);
+	int result = source_each(source, take_batch, &profile, err);
 
 	calls_finish(&profile.calls);
 	if (!result)

@@ -1,6 +1,5 @@
 /* Where each task's and each CPU's time went. */
 #include "latency/handlers.h"
-#include "lib/trace/ahead.h"
 #include "plugins/sched_lanes.h"
 #include "plugins/sched_runs.h"
 #include "plugins/task_times.h"
@@ -164,7 +163,7 @@ static int run(void *data, const struct view_request *request, struct source *so
 		sched.states.context = settings->timeline ? (void *)&sched.runs : &sched.lanes;
 	}
 
-	int result = source_each_ahead(source, take, &sched, err);
+	int result = source_each(source, take, &sched, err);
 
 	states_finish(&sched.states);
 	if (!result)

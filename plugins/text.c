@@ -24,7 +24,8 @@ struct text {
 
 /* The text before the decimal point changes seldom. */
 struct whole_seconds {
-	uint64_t value;
+	uint64_t from, span; /* the sizes of time that it is for */
+	bool negative;
 	size_t len;
 	char text[DIGITS_ROOM];
 };
@@ -66,35 +67,45 @@ static char *put_latency_flags(char *out, const struct event *event)
 static inline char *put_cpu(char *out, unsigned cpu)
 {
 	*out = '[';
-	out = digits_fixed(out + 1, cpu, cpu < 1000 ? 3 : 4);
+	out = likely(cpu < 1000) ? digits_three(out + 1, cpu) : digits_unsigned(out + 1, cpu);
 	*out++ = ']';
 	return out;
 }
 
-static inline char *put_time(char *out, const struct lines *lines, struct whole_seconds *whole,
-			     int64_t time, bool counts_ns)
+static void find_seconds(struct whole_seconds *whole, enum time_style style, uint64_t ns,
+			 bool negative)
 {
-	bool nanoseconds = lines->options->nanoseconds, negative = time < 0;
+	uint64_t seconds = ns / NS_PER_S;
+
+	*whole = (struct whole_seconds){ .from = seconds * NS_PER_S, NS_PER_S, negative };
+	if (style == TIME_WALL)
+		whole->len = sprintf(whole->text, "%.19s.", human_wall_time(whole->from).text);
+	else
+		whole->len =
+			sprintf(whole->text, negative ? "-%" PRIu64 "." : "%5" PRIu64 ".", seconds);
+}
+
+static inline __attribute__((always_inline)) char *put_time(char *out,
+							    const struct output_options *options,
+							    struct whole_seconds *whole,
+							    int64_t time, bool counts_ns)
+{
+	bool nanoseconds = options->nanoseconds, negative = time < 0;
 
 	if (unlikely(!counts_ns))
 		return out + sprintf(out, "%12" PRId64, time);
 
 	uint64_t ns = (negative ? -(uint64_t)time : (uint64_t)time) + (nanoseconds ? 0 : 500);
-	uint64_t seconds = ns / NS_PER_S;
-	uint32_t fraction = ns % NS_PER_S;
 
-	if (unlikely(whole->value != seconds * 2 + negative)) {
-		whole->value = seconds * 2 + negative;
-		if (lines->options->time == TIME_WALL)
-			whole->len = sprintf(whole->text, "%.19s.",
-					     human_wall_time(seconds * NS_PER_S).text);
-		else
-			whole->len = sprintf(whole->text,
-					     negative ? "-%" PRIu64 "." : "%5" PRIu64 ".", seconds);
-	}
+	if (unlikely(ns - whole->from >= whole->span || negative != whole->negative))
+		find_seconds(whole, options->time, ns, negative);
+
+	uint32_t fraction = ns - whole->from, microseconds = fraction / 1000;
+
 	memcpy(out, whole->text, sizeof(whole->text));
-	out = digits_fixed(out + whole->len, fraction / 1000, 6);
-	return nanoseconds ? digits_fixed(out, fraction % 1000, 3) : out;
+	out = digits_three(digits_three(out + whole->len, microseconds / 1000),
+			   microseconds % 1000);
+	return nanoseconds ? digits_three(out, fraction % 1000) : out;
 }
 
 /* As trace-cmd's --ts-diff has it: between the times as they are shown. */
@@ -110,15 +121,21 @@ static void put_time_difference(struct lines *lines, const struct event *event, 
 	buf_printf(&lines->out, ": %-8s", text);
 }
 
-static inline void put_event_name(struct lines *lines, const struct event_type *type)
+static void make_event_name(struct buf *name, const struct lines *lines,
+			    const struct event_type *type)
+{
+	buf_printf(name, "%s %s: %*s", lines->options->time_differences ? "" : ":", type->name,
+		   (int)(NAME_WIDTH - MIN(strlen(type->name), NAME_WIDTH)), "");
+	buf_reserve(name, COPY_STEP);
+}
+
+static inline __attribute__((always_inline)) void put_event_name(struct lines *lines,
+								 const struct event_type *type)
 {
 	struct buf *name = vec_at(&lines->type_text, type->serial);
 
-	if (unlikely(!name->len)) {
-		buf_printf(name, "%s %s: %*s", lines->options->time_differences ? "" : ":",
-			   type->name, (int)(NAME_WIDTH - MIN(strlen(type->name), NAME_WIDTH)), "");
-		buf_reserve(name, COPY_STEP);
-	}
+	if (unlikely(!name->len))
+		make_event_name(name, lines, type);
 	buf_put_padded(&lines->out, name->data, name->len);
 }
 
@@ -183,7 +200,7 @@ static void put_gap(struct lines *lines, struct whole_seconds *whole, const stru
 		buf_printf(&lines->out, "%" PRIu64 " ", gap.lost);
 	buf_puts(&lines->out, "EVENTS DROPPED]");
 	for (size_t i = 0; i < COUNT_OF(times); i++) {
-		*put_time(text, lines, whole, times[i], event->type->trace->counts_ns) = 0;
+		*put_time(text, lines->options, whole, times[i], event->type->trace->counts_ns) = 0;
 		buf_printf(&lines->out, " %s %s", i ? "to" : "from", text + strspn(text, " "));
 	}
 	if (gap.damage)
@@ -195,7 +212,8 @@ static void put_gap(struct lines *lines, struct whole_seconds *whole, const stru
 
 static void put_batch(struct lines *lines, const struct batch *batch)
 {
-	struct whole_seconds whole = { .value = UINT64_MAX };
+	struct whole_seconds whole = { 0 };
+	const struct output_options options = *lines->options;
 	bool has_origins = ((const struct text *)lines->context)->origins.len;
 
 	batch_for_each(event, batch) {
@@ -218,17 +236,17 @@ static void put_batch(struct lines *lines, const struct batch *batch)
 
 		char *out = buf_reserve(&lines->out, 4 * DIGITS_ROOM);
 
-		out = lines->options->latency_flags ? put_latency_flags(out, event)
-						    : put_cpu(out, event->cpu);
+		out = options.latency_flags ? put_latency_flags(out, event)
+					    : put_cpu(out, event->cpu);
 		*out++ = ' ';
 		buf_commit(&lines->out,
-			   put_time(out, lines, &whole, time, event->type->trace->counts_ns));
-		if (unlikely(lines->options->time_differences))
+			   put_time(out, &options, &whole, time, event->type->trace->counts_ns));
+		if (unlikely(options.time_differences))
 			put_time_difference(lines, event, previous);
 
 		const struct graph_layout *layout = graph_layout_of(&lines->graph_layouts, event);
 
-		if (!layout || lines->options->raw_fields) {
+		if (!layout || options.raw_fields) {
 			lines_put_once(lines, event->data, event, put_body);
 			continue;
 		}

@@ -21,9 +21,18 @@ void buf_grow(struct buf *buf, size_t more);
 /* Where the next bytes go, with room for more of them. buf_commit takes the new end. */
 static inline char *buf_reserve(struct buf *buf, size_t more)
 {
-	if (unlikely(buf->cap - buf->len <= more || !buf->data))
+	if (unlikely(buf->cap - buf->len <= more))
 		buf_grow(buf, more);
+	if (!buf->data)
+		__builtin_unreachable();
 	return buf->data + buf->len;
+}
+
+/* Empties it, with room for size bytes. */
+static inline void buf_renew(struct buf *buf, size_t size)
+{
+	buf->len = 0;
+	buf->data = mem_renew(buf->data, &buf->cap, size + 1, 1);
 }
 
 static inline void buf_commit(struct buf *buf, const char *end)

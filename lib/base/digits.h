@@ -31,26 +31,38 @@ static inline char *digits_fixed(char *out, uint32_t value, int count)
 	return out + count;
 }
 
-static inline char *digits_short(char *out, uint32_t value)
-{
-	uint64_t digits = digits_split_decimal(value);
-	int zeroes = __builtin_ctzll(digits | 1ULL << 56) / 8;
+struct digit_triple {
+	char text[3];
+	uint8_t zeroes; /* that lead, and are left out of a number */
+};
 
-	digits_store(out, (digits | 0x3030303030303030) >> zeroes * 8);
-	return out + 8 - zeroes;
+/* The last is only there to be read past. */
+extern const struct digit_triple digit_triples[1000 + 1];
+
+/* Of a value below 1000, with leading zeroes. */
+static inline char *digits_three(char *out, uint32_t value)
+{
+	memcpy(out, &digit_triples[value], 4);
+	return out + 3;
 }
+
+static inline char *digits_below_1000(char *out, uint32_t value)
+{
+	size_t zeroes = digit_triples[value].zeroes;
+
+	memcpy(out, (const char *)digit_triples + value * sizeof(*digit_triples) + zeroes, 4);
+	return out + 3 - zeroes;
+}
+
+char *digits_long(char *out, uint64_t value);
 
 static inline char *digits_unsigned(char *out, uint64_t value)
 {
-	const uint64_t e8 = 100000000;
-
-	if (value < e8)
-		return digits_short(out, value);
-	if (value < e8 * e8)
-		out = digits_short(out, value / e8);
-	else
-		out = digits_fixed(digits_short(out, value / (e8 * e8)), value / e8 % e8, 8);
-	return digits_fixed(out, value % e8, 8);
+	if (value < 1000)
+		return digits_below_1000(out, value);
+	if (value >= 1000000)
+		return digits_long(out, value);
+	return digits_three(digits_below_1000(out, (uint32_t)value / 1000), (uint32_t)value % 1000);
 }
 
 static inline char *digits_signed(char *out, int64_t value)

@@ -35,6 +35,7 @@ uint32_t intern_add(struct intern *table, const void *data, size_t len)
 	vec_push(&table->entries, (struct intern_entry){ table->store.len, len, hash });
 	buf_put(&table->store, data, len);
 	buf_fill(&table->store, 0, 8 - len % 8);
+	buf_reserve(&table->store, COPY_STEP);
 	*slot = table->entries.len;
 	return *slot - 1;
 }

@@ -27,7 +27,7 @@ static inline size_t intern_count(const struct intern *table)
 	return table->entries.len;
 }
 
-/* Aligned to 8 bytes, with a NUL after it, and valid until the next intern_add. */
+/* Aligned to 8 bytes, with a NUL and COPY_STEP bytes after it. Valid until the next intern_add. */
 static inline struct bytes intern_get(const struct intern *table, uint32_t number)
 {
 	const struct intern_entry *entry = &table->entries.items[number];

@@ -63,6 +63,15 @@ void *mem_grow(void *items, size_t *cap, size_t need, size_t size)
 	return moved;
 }
 
+void *mem_renew(void *items, size_t *cap, size_t need, size_t size)
+{
+	if (items && need <= *cap)
+		return items;
+	free(items);
+	*cap = need + need / 16;
+	return mem_resize(NULL, *cap, size);
+}
+
 void strings_add(struct strings *list, const char *text)
 {
 	vec_push(list, mem_strdup(text));

@@ -48,6 +48,13 @@ NEVER_NULL void *mem_grow(void *items, size_t *cap, size_t need, size_t size);
 		 likely((need) <= (vec)->cap && (vec)->items) \
 			 ? (vec)->items                       \
 			 : mem_grow((vec)->items, &(vec)->cap, need, sizeof(*(vec)->items)))
+/* Room for need items, with some to spare. It keeps no item, and touches no new memory. */
+NEVER_NULL void *mem_renew(void *items, size_t *cap, size_t need, size_t size);
+
+/* Empties an array that is then only pushed to. */
+#define vec_renew(vec, need) \
+	((vec)->len = 0,     \
+	 (vec)->items = mem_renew((vec)->items, &(vec)->cap, need, sizeof(*(vec)->items)))
 #define vec_push(vec, ...)                                                           \
 	(vec_reserve(vec, (vec)->len + 1), (vec)->items[(vec)->len] = (__VA_ARGS__), \
 	 (void)(vec)->len++)

@@ -24,7 +24,7 @@ struct turns {
 
 static void *work(void *context);
 
-static unsigned usable_cpus(void)
+unsigned usable_cpus(void)
 {
 	cpu_set_t cpus;
 
@@ -86,8 +86,7 @@ static void *work(void *context)
 	int more;
 
 	while (read_piece(turns, worker, &ticket, &more, &err)) {
-		if (job->prepare)
-			job->prepare(worker);
+		job->prepare(worker);
 		finish_piece(turns, worker, ticket, more < 0 ? &err : NULL);
 	}
 	job->free_worker(worker);

@@ -15,9 +15,12 @@ struct turns_job {
 	/* One at a time. Returns 1 if there is more, 0 or -1; what it did read is finished first.
 	 */
 	int (*read)(void *worker, struct error *err);
-	void (*prepare)(void *worker); /* or NULL */
+	void (*prepare)(void *worker);
 	/* One at a time, but beside a read. Anything but 0 ends the job with that result. */
 	int (*finish)(void *worker, struct error *err);
 };
+
+/* How many CPUs this process may run on. */
+unsigned usable_cpus(void);
 
 int turns_run(const struct turns_job *job, struct error *err);

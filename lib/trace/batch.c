@@ -1,13 +1,19 @@
 #include "lib/trace/batch.h"
 
-#include <stdatomic.h>
-
 #include "lib/trace/trace.h"
+
+void loan_drop(struct loan *loan)
+{
+	if (!--loan->holders)
+		loan->release(loan);
+}
 
 struct batch *batch_new(void)
 {
-	struct batch *batch = mem_new(struct batch);
+	struct batch *batch = mem_resize(NULL, 1, sizeof(*batch));
 
+	/* Most of the store is seldom used, and stays untouched. */
+	memset(batch, 0, offsetof(struct batch, events));
 	batch_clear(batch);
 	return batch;
 }
@@ -16,9 +22,21 @@ void batch_clear(struct batch *batch)
 {
 	static atomic_ulong last_serial;
 
+	vec_for_each(loan, &batch->loans)
+		loan_drop(*loan);
+	batch->loans.len = 0;
 	batch->len = 0;
 	batch->used = 0;
 	batch->serial = ++last_serial;
+}
+
+void batch_free(struct batch *batch)
+{
+	if (!batch)
+		return;
+	batch_clear(batch);
+	vec_free(&batch->loans);
+	free(batch);
 }
 
 void batch_add(struct batch *batch, const struct event *event)

@@ -1,12 +1,22 @@
 /* Events in time order, with the memory that they point to. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "lib/trace/event.h"
 
 #define BATCH_EVENTS 4096
 #define BATCH_BYTES (256 << 10)
-/* What a thread reads in one turn. With fewer, the cores mostly pass the decoder to and fro. */
-#define TURN_BATCHES 3
+
+/* Records and tasks that lie outside the batches that point to them. */
+struct loan {
+	atomic_uint holders;
+	uint64_t last_batch; /* the serial of the last to hold it */
+	void (*release)(struct loan *loan);
+};
+
+/* The last holder to drop it releases it. */
+void loan_drop(struct loan *loan);
 
 /*
  * Events of one batch that share a data pointer have the same record, and those that share a task
@@ -15,8 +25,8 @@
 struct batch {
 	size_t len;
 	size_t used;
-	uint64_t serial;  /* differs after each batch_clear, and between batches */
-	uint64_t settled; /* the source's, when source_read had filled it */
+	uint64_t serial; /* differs after each batch_clear, and between batches */
+	VEC(struct loan *) loans;
 	struct event events[BATCH_EVENTS];
 	_Alignas(8) uint8_t store[BATCH_BYTES + 2 * RECORD_SIZE_LIMIT];
 };
@@ -25,8 +35,19 @@ struct batch {
 	for (const struct event *(event) = (batch)->events; \
 	     (event) < (batch)->events + (batch)->len; (event)++)
 
-struct batch *batch_new(void); /* release it with free() */
+struct batch *batch_new(void);
 void batch_clear(struct batch *batch);
+void batch_free(struct batch *batch);
+
+/* Until the batch is cleared. */
+static inline void batch_hold(struct batch *batch, struct loan *loan)
+{
+	if (likely(loan->last_batch == batch->serial))
+		return;
+	loan->last_batch = batch->serial;
+	loan->holders++;
+	vec_push(&batch->loans, loan);
+}
 
 /* A batch that is not full has room for one more event of any size, with its task. */
 static inline bool batch_full(const struct batch *batch)

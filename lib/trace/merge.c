@@ -261,7 +261,7 @@ static void close_merged(struct source *source)
 
 	vec_for_each(input, &self->inputs) {
 		source_close(input->given.source);
-		free(input->batch);
+		batch_free(input->batch);
 	}
 	vec_free(&self->inputs);
 	vec_free(&source->traces);

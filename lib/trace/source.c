@@ -105,7 +105,6 @@ int source_read(struct source *source, struct batch *batch, struct error *err)
 
 	int more = source->read(source, batch, err);
 
-	batch->settled = source->settled;
 	return more > 0 && check_budget(source, "the trace ", err) ? -1 : more;
 }
 
@@ -116,7 +115,7 @@ int source_each(struct source *source, take_batch_fn *take, void *context, struc
 
 	while ((more = source_read(source, batch, err)) > 0 && !(more = take(context, batch, err)))
 		continue;
-	free(batch);
+	batch_free(batch);
 	return more;
 }
 

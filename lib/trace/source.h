@@ -50,7 +50,7 @@ struct source *source_open_fd(int fd, const char *name, const struct source_opti
 			      struct error *err);
 void source_close(struct source *source);
 
-/* Empties the batch, reads into it, and sets its settled. Returns what read does. */
+/* Empties the batch, and reads into it. Returns what read does. */
 int source_read(struct source *source, struct batch *batch, struct error *err);
 
 typedef int take_batch_fn(void *context, const struct batch *batch, struct error *err);

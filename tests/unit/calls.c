@@ -334,7 +334,8 @@ static void durations_and_values_are_the_kernels(void **state)
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		struct buf line = { 0 };
 
-		graph_line_put(&line, GRAPH_LEAF, bytes_of("f"), 0, &cases[i].result);
+		graph_line_put(&line, GRAPH_LEAF, (struct bytes){ (uint8_t[COPY_STEP]){ 'f' }, 1 },
+			       0, &cases[i].result);
 		assert_string_equal(buf_string(&line), cases[i].line);
 		buf_free(&line);
 	}

@@ -155,12 +155,63 @@ static void a_flipped_byte_is_found_and_the_rest_is_read(void **state)
 	buf_free(&got);
 }
 
+/* Chunks this large are decoded on other threads, ahead of their time. */
+static const struct stream_shape long_stream = { 9, 200000, 2, 8, false };
+
+static void damage_to_a_large_chunk_costs_only_that_chunk(void **state)
+{
+	struct buf file = { 0 }, expected = { 0 }, got = { 0 };
+
+	(void)state;
+	make(long_stream, &file, &expected);
+	assert_true(read_back(buf_bytes(&file), false, false, &got));
+	assert_true(!strcmp(got.data, expected.data));
+	for (size_t fifth = 1; fifth < 5; fifth++) {
+		file.data[file.len * fifth / 5] ^= 1;
+		assert_false(read_back(buf_bytes(&file), false, true, &got));
+		assert_drawn_from(got.data, expected.data);
+		assert_true(got.len > expected.len / 2);
+		file.data[file.len * fifth / 5] ^= 1;
+	}
+	buf_free(&file);
+	buf_free(&expected);
+	buf_free(&got);
+}
+
+static void a_batch_outlives_later_reads_and_its_source(void **state)
+{
+	int fd = stream_save(stream_open(long_stream));
+	struct error err;
+	struct source *source = source_open_fd(fd, "it", &(struct source_options){ 0 }, &err);
+	struct batch *first = batch_new(), *later = batch_new();
+	struct buf before = { 0 }, after = { 0 };
+
+	(void)state;
+	assert_int_equal(source_read(source, first, &err), 1);
+	assert_true(first->len > 0);
+	batch_for_each(event, first)
+		buf_put(&before, event->data, event->size);
+	for (size_t count = 0; count < long_stream.events * 3 / 4; count += later->len)
+		assert_int_equal(source_read(source, later, &err), 1);
+	source_close(source);
+	batch_for_each(event, first)
+		buf_put(&after, event->data, event->size);
+	assert_memory_equal(before.data, after.data, before.len);
+	batch_free(first);
+	batch_free(later);
+	buf_free(&before);
+	buf_free(&after);
+	close(fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_stream_comes_back),
 		cmocka_unit_test(a_cut_file_says_so_and_gives_only_true_events),
 		cmocka_unit_test(a_flipped_byte_is_found_and_the_rest_is_read),
+		cmocka_unit_test(damage_to_a_large_chunk_costs_only_that_chunk),
+		cmocka_unit_test(a_batch_outlives_later_reads_and_its_source),
 	};
 
 	signal(SIGPIPE, SIG_IGN);

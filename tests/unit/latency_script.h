@@ -176,5 +176,5 @@ static void end(struct script *script)
 	vec_for_each(trace, &script->source.traces)
 		trace_free(*trace);
 	vec_free(&script->source.traces);
-	free(script->batch);
+	batch_free(script->batch);
 }

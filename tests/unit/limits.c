@@ -104,16 +104,41 @@ static void add_tables(enum chunk_kind kind, size_t count)
 	add_chunks(kind, (struct bytes){ 0 }, count);
 }
 
-/* The content as the only chunk of a CPU, with one record of a type. */
-static void add_events(unsigned cpu, unsigned type, size_t count)
+/* The content as so many chunks of a CPU, each with some records of a type. */
+static void add_records(unsigned cpu, unsigned type, size_t records, size_t count)
 {
 	struct buf summary = { 0 };
 
-	events_summary_put(&summary, &(struct events_summary){ .lane.cpu = cpu, .kept = 1 });
+	events_summary_put(&summary, &(struct events_summary){ .lane.cpu = cpu, .kept = records });
 	wire_put_varint(&summary, type);
-	wire_put_varint(&summary, 1);
+	wire_put_varint(&summary, records);
 	add_chunks(CHUNK_EVENTS, buf_bytes(&summary), count);
 	buf_free(&summary);
+}
+
+static void add_events(unsigned cpu, unsigned type, size_t count)
+{
+	add_records(cpu, type, 1, count);
+}
+
+/* Two tasks take turns at a shape of 60,000 bytes, so that each record is laid out anew. */
+static void add_long_records(unsigned cpu, size_t records)
+{
+	/* A time unit, no columns, and the tasks. */
+	buf_put(&content, "\1\0\0\0\0\2\2\0\2\0", 10);
+	wire_put_varint(&content, 3 + 60000);
+	wire_put_varint(&content, records);
+	wire_put_varint(&content, records);
+	wire_put_varint(&content, 60000);
+	wire_put_le(&content, 2, 1);
+	buf_fill(&content, 0, 60000 - 2);
+	buf_putc(&content, 4);
+	buf_fill(&content, 5, records - 1);
+	for (size_t i = 0; i < records; i++)
+		buf_putc(&content, (char)(i < 2 ? 2 : 3 + i % 2));
+	buf_putc(&content, 1);
+	buf_fill(&content, 0, records - 1);
+	add_records(cpu, 1, records, 1);
 }
 
 static void put_record(unsigned type)
@@ -216,6 +241,12 @@ static void events_without_end_are_refused(void **state)
 		add_events(cpu, 1, 1);
 	}
 	assert_outcome(PAST);
+	for (unsigned cpu = 0; cpu < 40; cpu++)
+		add_long_records(cpu, 250);
+	assert_outcome("to decode");
+	add_long_records(0, 250000);
+	add_tail();
+	assert_outcome("events of CPU 0");
 	put_record(1);
 	add_events(CPU_LIMIT, 1, 1);
 	assert_outcome("past the format's limits");

@@ -11,6 +11,7 @@ struct chunk_ref {
 			  */
 	uint64_t sound_until; /* earlier chunks of the lane that are missing begin no sooner */
 	struct events_summary summary;
+	bool is_passed;
 	struct bytes body; /* from a pipe only; empty if it is damaged */
 	uint8_t bytes[];
 };

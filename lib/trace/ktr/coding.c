@@ -8,6 +8,18 @@
 	EACH_16(item, n), EACH_16(item, (n) + 16), EACH_16(item, (n) + 32), EACH_16(item, (n) + 48)
 #define EACH_256(item) EACH_64(item, 0), EACH_64(item, 64), EACH_64(item, 128), EACH_64(item, 192)
 
+#define IS_LENGTH(token) ((token) && (token) < FIRST_CACHE_TOKEN)
+#define ERROR_BITS(token) (IS_LENGTH(token) * ((token)-1))
+#define ERROR_CODE(token)                                                                          \
+	{                                                                                          \
+		(uint64_t) IS_LENGTH(token) << ERROR_BITS(token), (1ULL << ERROR_BITS(token)) - 1, \
+			-((token) < FIRST_CACHE_TOKEN),                                            \
+			IS_LENGTH(token) && (token) > SHORT_ERROR_BITS ? 0 : 256,                  \
+			ERROR_BITS(token)                                                          \
+	}
+
+const struct error_code error_codes[256] = { EACH_256(ERROR_CODE) };
+
 #define SPARE_BITS(token) (((token) | ((token) < 8) * 8) / 8 - 1)
 #define STEP_CODE(token)                                                        \
 	{                                                                       \

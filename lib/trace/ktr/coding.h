@@ -144,6 +144,29 @@ static inline uint64_t bits_get(struct bit_reader *bits, unsigned count)
 	return low | bits_get_short(bits, count - 32) << 32;
 }
 
+/* What a column's token stands for. */
+struct error_code {
+	uint64_t top_bit;
+	uint64_t spare_mask;
+	int32_t unless_cached; /* all ones or 0 */
+	uint16_t least_slot;   /* past the cache, if the token adds nothing to it */
+	uint8_t spare_bits;
+};
+
+extern const struct error_code error_codes[256];
+
+/* 0 for a token of the cache. */
+static inline uint64_t error_get(struct bit_reader *bits, const struct error_code *code)
+{
+	if (unlikely(code->spare_bits > 56))
+		return code->top_bit | bits_get(bits, code->spare_bits);
+
+	uint64_t spare = bits_peek(bits) & code->spare_mask;
+
+	bits->at += code->spare_bits;
+	return code->top_bit | spare;
+}
+
 /* Times step in eighths of a power of two, up to 2^33; a longer or backward step has 64 bits. */
 #define LONG_STEP_TOKEN 248
 

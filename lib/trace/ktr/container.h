@@ -13,6 +13,7 @@
 #define CHUNK_SUMMARY_LIMIT (1 << 20)
 #define CHUNK_BODY_LIMIT (16 << 20) /* before and after decompression */
 #define CHUNK_EVENT_LIMIT (1 << 18)
+#define CHUNK_RECORDS_LIMIT (16 << 20) /* bytes, once they are decoded */
 
 enum chunk_kind {
 	CHUNK_META = 'M',

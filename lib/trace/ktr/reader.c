@@ -4,27 +4,17 @@
 #include <zstd.h>
 
 #include "lib/base/units.h"
-#include "lib/trace/ktr/catalog.h"
-#include "lib/trace/ktr/decoder.h"
+#include "lib/trace/ktr/unpacker.h"
 
-/* A machine with thousands of CPUs needs more for its open chunks, and has a file to match. */
-#define DECODER_MEMORY_IN_ANY_FILE (192 << 20)
-#define DECODER_MEMORY_PER_BYTE 256
-/* Chunks with sound checksums that make no sense. Each may have taken long to unpack. */
-#define MALFORMED_LIMIT 16
-
-enum lane_state {
-	BETWEEN_CHUNKS,
-	DECODING,
-	BROKEN, /* the rest of its chunk is to become a gap */
-};
+/* A batch keeps alive each chunk that it has taken from. */
+#define ENDED_CHUNKS_PER_BATCH (8 << 20)
 
 struct read_lane {
 	struct lane_id id;
-	uint64_t next_ts; /* of its next record, or of its next chunk */
-	bool queued;	  /* it is in the heap */
-	enum lane_state state;
-	struct decoder *decoder;
+	uint64_t next_ts;	     /* of its next record, or of its next chunk */
+	bool queued;		     /* it is in the heap */
+	struct decoded_chunk *chunk; /* NULL between chunks */
+	const struct decoded_row *next_row;
 	struct chunk_ref *first, *last;
 	uint64_t accounted; /* events kept or lost in the chunks passed so far */
 	uint64_t last_ts;
@@ -36,8 +26,9 @@ struct reader {
 	struct catalog catalog;
 	struct map lanes;
 	VEC(struct read_lane *) heap; /* the earliest first */
-	size_t decoder_memory;
-	unsigned malformed;
+	struct unpacker *unpacker;
+	struct chunk_ref *passed; /* of a seekable file, which the unpacker still looks at */
+	size_t ended_memory;	  /* of the chunks that the batch at hand has taken to their end */
 };
 
 static inline bool is_earlier(const struct read_lane *a, const struct read_lane *b)
@@ -112,24 +103,12 @@ static void add_chunk(struct source *source, struct chunk_ref *ref)
 	}
 	*(lane->first ? &lane->last->next : &lane->first) = ref;
 	lane->last = ref;
+	if (!source->streaming)
+		unpacker_expect(reader->unpacker, ref);
 	if (!lane->queued) {
 		lane->next_ts = next_chunk_ts(reader, lane);
 		heap_add(reader, lane);
 	}
-}
-
-static bool is_wanted(struct reader *reader, const struct events_summary *summary)
-{
-	const struct source_hints *hints = &reader->source.hints;
-	struct wire types = wire_over(summary->types);
-
-	if (summary->last_ts < hints->from || summary->first_ts > hints->to ||
-	    (hints->cpus && !cpus_has(hints->cpus, summary->lane.cpu)))
-		return false;
-	for (; hints->wants && wire_left(&types) && !types.bad; wire_varint(&types))
-		if (hints->wants(hints->context, trace_type(reader->trace, wire_varint(&types))))
-			return true;
-	return !hints->wants || types.bad;
 }
 
 static void add_hole(struct reader *reader, struct batch *batch, const struct read_lane *lane,
@@ -145,24 +124,9 @@ static void add_hole(struct reader *reader, struct batch *batch, const struct re
 static bool start_decoding(struct reader *reader, struct read_lane *lane,
 			   const struct chunk_ref *ref)
 {
-	struct chunk chunk = { .body = ref->body };
-
-	if (reader->catalog.input.seekable &&
-	    !(ktr_input_at(&reader->catalog.input, ref->offset, &chunk) && chunk.body_is_sound))
-		return false;
-	if (!lane->decoder)
-		lane->decoder = decoder_new();
-	else
-		reader->decoder_memory -= decoder_memory(lane->decoder);
-
-	bool opened =
-		chunk.body.len && decoder_open(lane->decoder, reader->catalog.zstd, reader->trace,
-					       &ref->summary, chunk.body, &reader->source.hints);
-
-	reader->decoder_memory += decoder_memory(lane->decoder);
-	reader->malformed += chunk.body.len && !opened;
-	lane->state = opened ? DECODING : BETWEEN_CHUNKS;
-	return opened;
+	lane->chunk = unpacker_take(reader->unpacker, ref);
+	lane->next_row = lane->chunk ? lane->chunk->rows.items : NULL;
+	return lane->chunk;
 }
 
 /* Starts on the lane's next chunk, or steps over it. Adds one gap at most. */
@@ -180,37 +144,53 @@ static void open_chunk(struct reader *reader, struct read_lane *lane, struct bat
 	if (!ref->offset)
 		batch_add_gap(batch, reader->trace, lane->id.cpu, summary->first_ts,
 			      &(struct gap){ GAP_UNCOUNTED, summary->last_ts, false, true });
-	else if (is_wanted(reader, summary) && !start_decoding(reader, lane, ref))
+	else if (unpacker_wants(reader->unpacker, summary) && !start_decoding(reader, lane, ref))
 		add_hole(reader, batch, lane, summary->kept + summary->lost, summary->first_ts,
 			 summary->last_ts);
 	lane->accounted += summary->kept + summary->lost;
 	lane->last_ts = summary->last_ts;
 	lane->first = ref->next;
-	free(ref);
+	if (reader->source.streaming) {
+		free(ref);
+		return;
+	}
+	ref->is_passed = true;
+	ref->next = reader->passed;
+	reader->passed = ref;
+}
+
+static inline void take_rows(struct reader *reader, struct read_lane *lane, struct batch *batch,
+			     uint64_t limit)
+{
+	struct decoded_chunk *chunk = lane->chunk;
+
+	batch_hold(batch, &chunk->loan);
+	lane->next_row = decoded_emit(chunk, lane->next_row, limit, batch);
+	if (likely(lane->next_row < chunk->rows.items + chunk->rows.len))
+		return;
+	reader->ended_memory += decoded_memory(chunk);
+	unpacker_retire(reader->unpacker, chunk);
+	lane->chunk = NULL;
 }
 
 /* Takes from the earliest lane until another is earlier. */
-static void step(struct reader *reader, struct batch *batch, uint64_t limit)
+static inline int step(struct reader *reader, struct batch *batch, uint64_t limit,
+		       struct error *err)
 {
 	struct read_lane *lane = reader->heap.items[0];
 	size_t rival = heap_child(reader, 0);
 
 	if (rival && reader->heap.items[rival]->next_ts <= limit)
 		limit = MAX(reader->heap.items[rival]->next_ts, lane->next_ts + 1) - 1;
-	if (likely(lane->state == DECODING)) {
-		if (!decoder_run(lane->decoder, batch, limit))
-			lane->state = decoder_failed(lane->decoder) ? BROKEN : BETWEEN_CHUNKS;
-	} else if (lane->state == BROKEN) {
-		add_hole(reader, batch, lane, GAP_UNCOUNTED, lane->next_ts, lane->last_ts);
-		lane->state = BETWEEN_CHUNKS;
+	if (likely(lane->chunk)) {
+		take_rows(reader, lane, batch, limit);
 	} else {
 		open_chunk(reader, lane, batch);
+		if (unpacker_check(reader->unpacker, err))
+			return -1;
 	}
-	if (likely(lane->state == DECODING)) {
-		lane->next_ts = decoder_next_ts(lane->decoder);
-	} else if (lane->state == BROKEN) {
-		lane->next_ts =
-			MAX(lane->next_ts, batch->len ? batch->events[batch->len - 1].ts : 0);
+	if (likely(lane->chunk)) {
+		lane->next_ts = lane->next_row->ts;
 	} else if (lane->first) {
 		lane->next_ts = next_chunk_ts(reader, lane);
 	} else {
@@ -218,6 +198,12 @@ static void step(struct reader *reader, struct batch *batch, uint64_t limit)
 		reader->heap.items[0] = reader->heap.items[--reader->heap.len];
 	}
 	heap_settle(reader);
+	return 0;
+}
+
+static inline bool has_enough(const struct reader *reader, const struct batch *batch)
+{
+	return batch_full(batch) || reader->ended_memory > ENDED_CHUNKS_PER_BATCH;
 }
 
 static int read_batch(struct source *source, struct batch *batch, struct error *err)
@@ -225,27 +211,18 @@ static int read_batch(struct source *source, struct batch *batch, struct error *
 	struct reader *reader = container_of(source, struct reader, source);
 	struct catalog *catalog = &reader->catalog;
 
+	reader->ended_memory = 0;
+	unpacker_reclaim(reader->unpacker);
 	for (;;) {
 		uint64_t limit = MIN(catalog->horizon, source->hints.to);
-		uint64_t room =
-			MAX(DECODER_MEMORY_IN_ANY_FILE, DECODER_MEMORY_PER_BYTE * source->bytes);
 
 		while (reader->heap.len && reader->heap.items[0]->next_ts <= limit &&
-		       !batch_full(batch) && reader->decoder_memory <= room &&
-		       reader->malformed <= MALFORMED_LIMIT)
-			step(reader, batch, limit);
-		if (reader->decoder_memory > room)
-			return fail(err,
-				    "the trace is past the limits: it needs more than %s to decode",
-				    human_size(room).text);
-		if (reader->malformed > MALFORMED_LIMIT)
-			return fail(
-				err,
-				"the trace is past the limits: over %d of its chunks make no sense",
-				MALFORMED_LIMIT);
+		       !has_enough(reader, batch))
+			if (step(reader, batch, limit, err))
+				return -1;
 		if (batch->len)
 			source->settled = MAX(source->settled, batch->events[batch->len - 1].ts);
-		if (batch_full(batch))
+		if (has_enough(reader, batch))
 			return 1;
 
 		uint64_t mark = MIN(catalog->last_mark, MAX(catalog->horizon, source->start));
@@ -260,15 +237,21 @@ static int read_batch(struct source *source, struct batch *batch, struct error *
 	}
 }
 
+static void free_refs(struct chunk_ref *ref)
+{
+	for (struct chunk_ref *next; ref; ref = next) {
+		next = ref->next;
+		free(ref);
+	}
+}
+
 static void free_lane(void *value)
 {
 	struct read_lane *lane = value;
 
-	for (struct chunk_ref *ref = lane->first, *next; ref; ref = next) {
-		next = ref->next;
-		free(ref);
-	}
-	decoder_free(lane->decoder);
+	free_refs(lane->first);
+	if (lane->chunk)
+		loan_drop(&lane->chunk->loan);
 	free(lane);
 }
 
@@ -276,6 +259,8 @@ static void close_reader(struct source *source)
 {
 	struct reader *reader = container_of(source, struct reader, source);
 
+	unpacker_free(reader->unpacker);
+	free_refs(reader->passed);
 	map_free_values(&reader->lanes, free_lane);
 	vec_free(&reader->heap);
 	vec_free(&reader->catalog.cpu_last_ts);
@@ -306,6 +291,7 @@ struct source *ktr_source_open(int fd, struct bytes start, const struct source_o
 	*catalog = (struct catalog){ .source = source,
 				     .zstd = mem_check(ZSTD_createDCtx()),
 				     .add_chunk = add_chunk };
+	reader->unpacker = unpacker_new(catalog);
 	if (ktr_input_open(&catalog->input, fd, err)) {
 		close_reader(source);
 		return NULL;

@@ -6,7 +6,6 @@
 
 void sequence_reset(struct sequence *sequence, uint64_t first_ts)
 {
-	sequence->links.len = 0;
 	sequence->last = (struct sequence_row){ .ts = first_ts };
 	sequence->last_type_id = 0;
 	sequence->shapes_seen = sequence->tasks_seen = 0;

@@ -102,17 +102,10 @@ struct cache_entry {
 	char text[CACHE_TEXT_SIZE];
 };
 
-struct small_number {
-	char text[4];
-	char padded[4];
-	uint8_t len;
-};
-
 struct printer {
 	struct evaluation run;
 	struct buf scratch;
 	struct cache_entry cache[1 << CACHE_BITS];
-	struct small_number below_1000[1000];
 };
 
 /* pieces.c */

@@ -6,18 +6,7 @@
 
 struct printer *printer_new(void)
 {
-	struct printer *printer = mem_new(struct printer);
-	char text[DIGITS_ROOM];
-
-	for (unsigned i = 0; i < COUNT_OF(printer->below_1000); i++) {
-		struct small_number *number = &printer->below_1000[i];
-
-		number->len = digits_unsigned(text, i) - text;
-		memcpy(number->text, text, 4);
-		digits_fixed(text, i, 3);
-		memcpy(number->padded, text, 4);
-	}
-	return printer;
+	return mem_new(struct printer);
 }
 
 void printer_free(struct printer *printer)
@@ -122,28 +111,6 @@ static inline char *quick_string(char *to, struct bytes text)
 	return NULL;
 }
 
-static inline char *quick_decimal(const struct printer *printer, char *to, uint64_t value)
-{
-	if (value < 1000) {
-		memcpy(to, printer->below_1000[value].text, 4);
-		return to + printer->below_1000[value].len;
-	}
-	if (value >= 1000000)
-		return digits_unsigned(to, value);
-
-	const struct small_number *high = &printer->below_1000[(uint32_t)value / 1000];
-
-	memcpy(to, high->text, 4);
-	memcpy(to + high->len, printer->below_1000[(uint32_t)value % 1000].padded, 4);
-	return to + high->len + 3;
-}
-
-static inline char *quick_signed(const struct printer *printer, char *to, uint64_t value)
-{
-	return likely((int64_t)value >= 0) ? quick_decimal(printer, to, value)
-					   : digits_signed(to, value);
-}
-
 static inline char *quick_zero_padded(char *to, uint64_t value, unsigned digits)
 {
 	static const uint32_t powers[] = { 1,	   10,	    100,      1000,	10000,
@@ -200,10 +167,10 @@ static void run_script(struct printer *printer, const struct script *script, str
 			buf_commit(out, to);
 			return;
 		case STEP_SIGNED:
-			end = quick_signed(printer, to, step_number(printer, step, record));
+			end = digits_signed(to, (int64_t)step_number(printer, step, record));
 			continue;
 		case STEP_UNSIGNED:
-			end = quick_decimal(printer, to, step_number(printer, step, record));
+			end = digits_unsigned(to, step_number(printer, step, record));
 			continue;
 		case STEP_HEX:
 			end = digits_hex(to, step_number(printer, step, record), step->digits);

@@ -265,7 +265,7 @@ static void close_redacted(struct source *source)
 	vec_free(&source->traces);
 	buf_free(&self->record);
 	buf_free(&self->scratch);
-	free(self->pending);
+	batch_free(self->pending);
 	source_close(self->inner);
 	free(self);
 }

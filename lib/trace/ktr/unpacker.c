@@ -1,0 +1,235 @@
+#include "lib/trace/ktr/unpacker.h"
+
+#include <pthread.h>
+
+#include "lib/base/turns.h"
+#include "lib/base/units.h"
+#include "lib/trace/ktr/decoder.h"
+
+/* A machine with thousands of CPUs needs more for its open chunks, and has a file to match. */
+#define MEMORY_IN_ANY_FILE (192 << 20)
+#define MEMORY_PER_BYTE 256
+/* Chunks with sound checksums that make no sense. Each may have taken long to unpack. */
+#define MALFORMED_LIMIT 16
+
+#define THREAD_LIMIT 3
+/* Records that are worth a thread, and memory that is worth using again. */
+#define LARGE_CHUNK 4096
+
+struct job {
+	const struct chunk_ref *ref; /* NULL: it is free */
+	struct decoder *decoder;
+	struct decoded_chunk *chunk; /* NULL: the body is damaged */
+	size_t decoder_memory;
+	bool is_sound;
+	bool has_thread;
+	pthread_t thread;
+};
+
+struct unpacker {
+	struct catalog *catalog;
+	struct source *source;
+	VEC(const struct chunk_ref *) expected; /* once sorted, the earliest last */
+	bool is_sorted;
+	struct job jobs[THREAD_LIMIT + 1]; /* the one after those that run ahead is the caller's */
+	unsigned ahead;
+	VEC(struct decoded_chunk *) retired, spare;
+	size_t large_retired;
+	size_t memory; /* of the decoders, and of the chunks that are taken or retired */
+	unsigned malformed;
+};
+
+struct unpacker *unpacker_new(struct catalog *catalog)
+{
+	struct unpacker *self = mem_new(struct unpacker);
+
+	self->catalog = catalog;
+	self->source = catalog->source;
+	return self;
+}
+
+bool unpacker_wants(const struct unpacker *self, const struct events_summary *summary)
+{
+	const struct source_hints *hints = &self->source->hints;
+	struct trace *trace = self->source->traces.items[0];
+	struct wire types = wire_over(summary->types);
+
+	if (summary->last_ts < hints->from || summary->first_ts > hints->to ||
+	    (hints->cpus && !cpus_has(hints->cpus, summary->lane.cpu)))
+		return false;
+	for (; hints->wants && wire_left(&types) && !types.bad; wire_varint(&types))
+		if (hints->wants(hints->context, trace_type(trace, wire_varint(&types))))
+			return true;
+	return !hints->wants || types.bad;
+}
+
+void unpacker_expect(struct unpacker *self, const struct chunk_ref *ref)
+{
+	if (ref->offset && ref->summary.kept >= LARGE_CHUNK)
+		vec_push(&self->expected, ref);
+}
+
+static void load(struct unpacker *self, struct job *job, const struct chunk_ref *ref)
+{
+	struct ktr_input *input = &self->catalog->input;
+	struct chunk found = { .body = ref->body, .body_is_sound = true };
+
+	job->ref = ref;
+	job->chunk = NULL;
+	if ((input->seekable && !ktr_input_at(input, ref->offset, &found)) ||
+	    !found.body_is_sound || !found.body.len)
+		return;
+	if (!job->decoder)
+		job->decoder = decoder_new();
+
+	size_t wanted = decoder_load(job->decoder, self->source->traces.items[0], &ref->summary,
+				     found.body, &self->source->hints);
+
+	job->chunk = wanted >= LARGE_CHUNK && self->spare.len ? self->spare.items[--self->spare.len]
+							      : decoded_new();
+}
+
+static void *run(void *context)
+{
+	struct job *job = context;
+
+	job->is_sound = job->chunk && decoder_run(job->decoder, job->chunk);
+	return NULL;
+}
+
+static int latest_first(const void *left, const void *right)
+{
+	const struct chunk_ref *const *a = left, *const *b = right;
+	int order = COMPARE((*b)->summary.first_ts, (*a)->summary.first_ts);
+
+	return order ? order : COMPARE((*b)->offset, (*a)->offset);
+}
+
+/* New memory costs as much as decoding into it, and the batches let go of a chunk soon. */
+static bool should_wait_for_memory(const struct unpacker *self)
+{
+	return !self->spare.len && self->large_retired;
+}
+
+static void run_ahead(struct unpacker *self)
+{
+	if (!self->is_sorted) {
+		unsigned cpus = self->expected.len > 1 ? usable_cpus() : 1;
+
+		self->ahead = cpus > 1 ? MIN(cpus, THREAD_LIMIT) : 0;
+		vec_sort(&self->expected, latest_first);
+		self->is_sorted = true;
+	}
+	for (struct job *job = self->jobs; job < self->jobs + self->ahead; job++) {
+		while (!job->ref && self->expected.len && !should_wait_for_memory(self)) {
+			const struct chunk_ref *ref = self->expected.items[--self->expected.len];
+
+			if (ref->is_passed || !unpacker_wants(self, &ref->summary))
+				continue;
+			load(self, job, ref);
+			job->has_thread = !pthread_create(&job->thread, NULL, run, job);
+		}
+	}
+}
+
+static void finish(struct unpacker *self, struct job *job)
+{
+	if (job->has_thread)
+		pthread_join(job->thread, NULL);
+	else
+		run(job);
+	job->has_thread = false;
+	job->ref = NULL;
+	self->memory -= job->decoder_memory;
+	self->memory += job->decoder_memory = job->decoder ? decoder_memory(job->decoder) : 0;
+	self->memory += job->chunk ? decoded_memory(job->chunk) : 0;
+	self->malformed += job->chunk && !job->is_sound;
+}
+
+struct decoded_chunk *unpacker_take(struct unpacker *self, const struct chunk_ref *ref)
+{
+	struct job *job = self->jobs;
+
+	run_ahead(self);
+	while (job < self->jobs + self->ahead && job->ref != ref)
+		job++;
+	if (job->ref != ref)
+		load(self, job, ref);
+	finish(self, job);
+
+	struct decoded_chunk *chunk = job->is_sound ? job->chunk : NULL;
+
+	if (!chunk)
+		unpacker_retire(self, job->chunk);
+	run_ahead(self);
+	return chunk;
+}
+
+static bool is_large(const struct decoded_chunk *chunk)
+{
+	return chunk->rows.cap >= LARGE_CHUNK;
+}
+
+void unpacker_retire(struct unpacker *self, struct decoded_chunk *chunk)
+{
+	if (!chunk)
+		return;
+	vec_push(&self->retired, chunk);
+	self->large_retired += is_large(chunk);
+}
+
+void unpacker_reclaim(struct unpacker *self)
+{
+	size_t held = 0;
+
+	vec_for_each(each, &self->retired) {
+		struct decoded_chunk *chunk = *each;
+
+		if (chunk->loan.holders > 1) {
+			self->retired.items[held++] = chunk;
+			continue;
+		}
+		self->memory -= decoded_memory(chunk);
+		self->large_retired -= is_large(chunk);
+		if (is_large(chunk) && self->spare.len <= self->ahead)
+			vec_push(&self->spare, chunk);
+		else
+			loan_drop(&chunk->loan);
+	}
+	self->retired.len = held;
+	run_ahead(self);
+}
+
+int unpacker_check(const struct unpacker *self, struct error *err)
+{
+	uint64_t room = MAX(MEMORY_IN_ANY_FILE, MEMORY_PER_BYTE * self->source->bytes);
+
+	if (self->memory > room)
+		return fail(err, "the trace is past the limits: it needs more than %s to decode",
+			    human_size(room).text);
+	if (self->malformed > MALFORMED_LIMIT)
+		return fail(err,
+			    "the trace is past the limits: over %d of its chunks make no sense",
+			    MALFORMED_LIMIT);
+	return 0;
+}
+
+void unpacker_free(struct unpacker *self)
+{
+	if (!self)
+		return;
+	for (struct job *job = self->jobs; job < self->jobs + COUNT_OF(self->jobs); job++) {
+		if (job->has_thread)
+			pthread_join(job->thread, NULL);
+		unpacker_retire(self, job->ref ? job->chunk : NULL);
+		decoder_free(job->decoder);
+	}
+	vec_for_each(chunk, &self->retired)
+		loan_drop(&(*chunk)->loan);
+	vec_for_each(chunk, &self->spare)
+		loan_drop(&(*chunk)->loan);
+	vec_free(&self->expected);
+	vec_free(&self->retired);
+	vec_free(&self->spare);
+	free(self);
+}
