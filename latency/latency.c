@@ -138,8 +138,10 @@ static struct binding *binding_of(struct latency *latency, const struct event_ty
 	return binding;
 }
 
-static bool wants(void *context, const struct event_type *type)
+static bool wants(void *context, struct event_type *type)
 {
+	event_type_parse(type);
+
 	const struct binding *binding = binding_of(context, type);
 
 	/* Any event can show which process a thread belongs to. */

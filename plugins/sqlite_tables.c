@@ -385,7 +385,7 @@ static int make_named_tables(struct sql_tables *self, struct error *err)
 	return 0;
 }
 
-static bool wants_type(void *context, const struct event_type *type)
+static bool wants_type(void *context, struct event_type *type)
 {
 	const struct sql_tables *self = context;
 

@@ -23,6 +23,7 @@ struct binding {
 	struct history *history;
 	bool bound;
 	bool possible;
+	bool is_unnamed; /* known without binding it */
 	VEC(struct bound_rule) rules;
 	const struct field *other_pid; /* the task that a switch or a wake-up is about */
 };
@@ -121,11 +122,28 @@ static inline const struct binding *binding_of(struct selected *self, const stru
 	return binding;
 }
 
-static bool wants(void *context, const struct event_type *type)
+static bool is_named(const struct selected *self, const struct event_type *type)
+{
+	vec_for_each(rule, &self->selection->rules)
+		if (rule->patterns.len && !rule->excludes && rule_names(rule, type))
+			return true;
+	return false;
+}
+
+static bool wants(void *context, struct event_type *type)
 {
 	struct selected *self = context;
+	struct binding *binding = vec_at(&self->bindings, type->serial);
 
-	return type->role == ROLE_GAP || binding_of(self, type)->possible;
+	if (type->role == ROLE_GAP)
+		return true;
+	/* Parsing every format would be most of the time that it takes to find a rare event. */
+	if (!binding->bound && !binding->is_unnamed)
+		binding->is_unnamed = self->has_includes && !is_named(self, type);
+	if (binding->is_unnamed)
+		return false;
+	event_type_parse(type);
+	return binding_of(self, type)->possible;
 }
 
 static bool passes_rules(const struct selected *self, const struct binding *binding,
@@ -208,18 +226,18 @@ static int check_pattern(const struct source *source, const char *pattern, struc
 	struct suggest near = { .typed = pattern };
 
 	vec_for_each(trace, &source->traces) {
-		vec_for_each(each, &(*trace)->types) {
-			const struct event_type *type = *each;
-
-			if (event_name_matches(pattern, type->system, type->name))
+		vec_for_each(type, &(*trace)->types)
+			if (event_name_matches(pattern, (*type)->system, (*type)->name))
 				return 0;
-			suggest_offer(&near, strchr(pattern, ':') ? type->full_name : type->name,
-				      type->full_name);
-		}
 		/* An event that was traced but never happened is no mistake. */
 		if (trace_had_enabled(*trace, pattern))
 			return 0;
 	}
+	vec_for_each(trace, &source->traces)
+		vec_for_each(type, &(*trace)->types)
+			suggest_offer(&near,
+				      strchr(pattern, ':') ? (*type)->full_name : (*type)->name,
+				      (*type)->full_name);
 	error_format(err, "the trace has no event '%s'", pattern);
 	if (!suggest_append(&near, err))
 		error_append(err, "; 'ktrace info' lists those that it has");
@@ -234,11 +252,9 @@ static int check_filter(struct selected *self, const struct selection_rule *rule
 	vec_for_each(trace, &self->inner->traces) {
 		for (size_t i = 0; i < (*trace)->types.len; i++) {
 			struct event_type *type = (*trace)->types.items[i];
-			bool named = !self->has_includes || rule->patterns.len;
+			bool named =
+				!self->has_includes || rule->patterns.len || is_named(self, type);
 
-			vec_for_each(other, &self->selection->rules)
-				named |= other->patterns.len && !other->excludes &&
-					 rule_names(other, type);
 			if (type->role == ROLE_GAP || !named || !rule_names(rule, type))
 				continue;
 			event_type_parse(type);

@@ -9,8 +9,9 @@
 struct source_hints {
 	uint64_t from;
 	uint64_t to;
-	const struct cpus *cpus;				     /* NULL: all */
-	bool (*wants)(void *context, const struct event_type *type); /* NULL: all */
+	const struct cpus *cpus; /* NULL: all */
+	/* NULL: all. The type may not have been parsed yet. */
+	bool (*wants)(void *context, struct event_type *type);
 	void *context;
 };
 

@@ -80,7 +80,7 @@ struct event_type *trace_declare(struct trace *trace, const char *system, struct
 	return type;
 }
 
-struct event_type *trace_type(struct trace *trace, uint16_t id)
+struct event_type *trace_type_unparsed(struct trace *trace, uint16_t id)
 {
 	struct event_type *type = map_get(&trace->types_by_id, id);
 
@@ -93,6 +93,13 @@ struct event_type *trace_type(struct trace *trace, uint16_t id)
 		type = mem_check(trace_declare(trace, "unknown", bytes_of(text), &never));
 		free(text);
 	}
+	return type;
+}
+
+struct event_type *trace_type(struct trace *trace, uint16_t id)
+{
+	struct event_type *type = trace_type_unparsed(trace, id);
+
 	event_type_parse(type);
 	return type;
 }

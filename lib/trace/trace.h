@@ -60,6 +60,8 @@ struct event_type *trace_declare(struct trace *trace, const char *system, struct
 				 struct error *err);
 /* The parsed type with that id. One that was never declared is made up, with no fields. */
 struct event_type *trace_type(struct trace *trace, uint16_t id);
+/* The same, but it may have only its names and role so far. */
+struct event_type *trace_type_unparsed(struct trace *trace, uint16_t id);
 /* The parsed type called "system:name", or NULL. */
 struct event_type *trace_type_named(struct trace *trace, const char *full_name);
 

@@ -85,7 +85,9 @@ static void add_event(struct stream *stream, struct batch *batch)
 
 	stream->ts += 1 + (pick >> 20 & 1023 ? random_sized(&stream->random) % 5000 : 1ULL << 34);
 	snprintf(comm, sizeof(comm), "t%u-%zu", pid, stream->shape.events / (100 + pid) % 1000);
-	if ((pick >> 32) % 200 == 0) {
+	if (stream->shape.is_skewed && random_next(&stream->random) % 1000)
+		pick = 1ULL << 32;
+	if ((pick >> 32) % (stream->shape.is_skewed ? 5 : 200) == 0) {
 		batch_add_gap(batch, stream->trace, cpu, stream->ts,
 			      &(struct gap){ pick >> 50, stream->ts + 1, pick >> 40 & 1, false });
 		return;

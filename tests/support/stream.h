@@ -9,6 +9,7 @@ struct stream_shape {
 	unsigned cpus;
 	unsigned long_size;
 	bool big_endian;
+	bool is_skewed; /* gaps, and all types but the first, are rare */
 };
 
 struct source *stream_open(struct stream_shape shape);

@@ -24,6 +24,8 @@ static void *write_all(void *context)
 	return NULL;
 }
 
+static bool (*wanted)(void *context, struct event_type *type);
+
 /* Returns whether it was read as whole. */
 static bool read_back(struct bytes file, bool piped, bool verify, struct buf *lines)
 {
@@ -48,8 +50,10 @@ static bool read_back(struct bytes file, bool piped, bool verify, struct buf *li
 		source_open_fd(ends[0], "it", &(struct source_options){ .verify = verify }, &err);
 
 	lines->len = 0;
-	if (source)
+	if (source) {
+		source->hints.wants = wanted;
 		stream_describe(source, lines);
+	}
 
 	bool whole = source && !source_check(source, &err);
 
@@ -80,7 +84,7 @@ static void any_stream_comes_back(void **state)
 	for (uint64_t seed = 0; seed < 3 * COUNT_OF(sizes); seed++) {
 		struct stream_shape shape = { seed, sizes[seed % COUNT_OF(sizes)],
 					      1 + seed * seed % 70, seed % 2 ? 4 : 8,
-					      seed % 3 == 1 };
+					      .big_endian = seed % 3 == 1 };
 		struct buf file = { 0 }, expected = { 0 }, got = { 0 };
 
 		make(shape, &file, &expected);
@@ -111,7 +115,7 @@ static void a_cut_file_says_so_and_gives_only_true_events(void **state)
 	uint64_t random = 1;
 
 	(void)state;
-	make((struct stream_shape){ 7, 600, 8, 8, false }, &file, &expected);
+	make((struct stream_shape){ 7, 600, 8, .long_size = 8 }, &file, &expected);
 	for (int round = 0; round < 1000; round++) {
 		struct bytes cut = { (uint8_t *)file.data, random_next(&random) % file.len };
 
@@ -133,7 +137,7 @@ static void a_flipped_byte_is_found_and_the_rest_is_read(void **state)
 	uint64_t random = 2;
 
 	(void)state;
-	make((struct stream_shape){ 8, 600, 8, 8, false }, &file, &expected);
+	make((struct stream_shape){ 8, 600, 8, .long_size = 8 }, &file, &expected);
 	for (int round = 0; round < 1000; round++) {
 		size_t at = random_next(&random) % file.len;
 		char flip = (char)(1 + random_next(&random) % 255);
@@ -156,7 +160,7 @@ static void a_flipped_byte_is_found_and_the_rest_is_read(void **state)
 }
 
 /* Chunks this large are decoded on other threads, ahead of their time. */
-static const struct stream_shape long_stream = { 9, 200000, 2, 8, false };
+static const struct stream_shape long_stream = { 9, 200000, 2, .long_size = 8 };
 
 static void damage_to_a_large_chunk_costs_only_that_chunk(void **state)
 {
@@ -204,6 +208,56 @@ static void a_batch_outlives_later_reads_and_its_source(void **state)
 	close(fd);
 }
 
+static bool is_rare(void *context, struct event_type *type)
+{
+	(void)context;
+	return strcmp(type->name, "kind0") != 0;
+}
+
+/* Returns how many there are. */
+static size_t flip_bodies(struct buf *file, enum chunk_kind kind)
+{
+	struct chunk_head head;
+	size_t count = 0;
+
+	for (size_t at = KTR_HEAD_SIZE; at < file->len; at += chunk_size(&head)) {
+		assert_true(chunk_parse_head((uint8_t *)file->data + at, &head));
+		file->data[at + chunk_size(&head) - 1] ^= (char)(head.kind == kind);
+		count += head.kind == kind;
+	}
+	return count;
+}
+
+static void rare_types_come_from_their_copy_or_else_from_the_chunk(void **state)
+{
+	struct buf file = { 0 }, all = { 0 }, expected = { 0 }, got = { 0 };
+	struct strings lines = { 0 };
+
+	(void)state;
+	make((struct stream_shape){ 10, 200000, 2, 8, .is_skewed = true }, &file, &all);
+	assert_true(read_back(buf_bytes(&file), true, false, &got));
+	assert_true(!strcmp(got.data, all.data));
+	strings_split(&lines, all.data, "\n");
+	vec_for_each(line, &lines)
+		if (!strstr(*line, "test:kind0"))
+			buf_printf(&expected, "%s\n", *line);
+	assert_non_null(strstr(buf_string(&expected), "test:kind3"));
+	for (const char *kind = "ER"; *kind; kind++) {
+		assert_int_equal(flip_bodies(&file, *kind), 4);
+		wanted = is_rare;
+		assert_true(read_back(buf_bytes(&file), false, false, &got));
+		assert_string_equal(got.data, expected.data);
+		wanted = NULL;
+		assert_false(read_back(buf_bytes(&file), false, true, &got));
+		flip_bodies(&file, *kind);
+	}
+	strings_free(&lines);
+	buf_free(&file);
+	buf_free(&all);
+	buf_free(&expected);
+	buf_free(&got);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -212,6 +266,7 @@ int main(void)
 		cmocka_unit_test(a_flipped_byte_is_found_and_the_rest_is_read),
 		cmocka_unit_test(damage_to_a_large_chunk_costs_only_that_chunk),
 		cmocka_unit_test(a_batch_outlives_later_reads_and_its_source),
+		cmocka_unit_test(rare_types_come_from_their_copy_or_else_from_the_chunk),
 	};
 
 	signal(SIGPIPE, SIG_IGN);

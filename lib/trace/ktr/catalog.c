@@ -59,7 +59,8 @@ static void add_missing_chunks(struct catalog *catalog)
 	}
 }
 
-static void take_events(struct catalog *catalog, const struct chunk *chunk)
+/* NULL if the summary is past the limits. */
+static struct chunk_ref *ref_of(const struct catalog *catalog, const struct chunk *chunk)
 {
 	size_t body_len = !catalog->input.seekable && chunk->body_is_sound ? chunk->body.len : 0;
 	struct chunk_ref *ref = mem_zalloc(1, sizeof(*ref) + chunk->summary.len + body_len);
@@ -70,7 +71,17 @@ static void take_events(struct catalog *catalog, const struct chunk *chunk)
 		ref->body = (struct bytes){ memcpy(ref->bytes + chunk->summary.len,
 						   chunk->body.data, body_len),
 					    body_len };
-	if (events_summary_parse((struct bytes){ ref->bytes, chunk->summary.len }, &ref->summary)) {
+	if (events_summary_parse((struct bytes){ ref->bytes, chunk->summary.len }, &ref->summary))
+		return ref;
+	free(ref);
+	return NULL;
+}
+
+static void take_events(struct catalog *catalog, const struct chunk *chunk)
+{
+	struct chunk_ref *ref = ref_of(catalog, chunk);
+
+	if (ref) {
 		add_chunk(catalog, ref);
 		return;
 	}
@@ -80,7 +91,15 @@ static void take_events(struct catalog *catalog, const struct chunk *chunk)
 	snprintf(cause, sizeof(cause), "the chunk at byte %" PRIu64 " is past the format's limits",
 		 chunk->offset);
 	report_missing(catalog, cause, "may be");
-	free(ref);
+}
+
+/* A pipe has no use for them, as it reads every chunk anyway. */
+static void take_rare(struct catalog *catalog, const struct chunk *chunk)
+{
+	struct chunk_ref *ref = catalog->input.seekable ? ref_of(catalog, chunk) : NULL;
+
+	if (ref)
+		catalog->add_rare(catalog->source, ref);
 }
 
 static void take_mark(struct catalog *catalog, struct bytes summary)
@@ -114,6 +133,8 @@ static void take(struct catalog *catalog, const struct chunk *chunk)
 	else if (!chunk->body_is_sound)
 		source_damage(catalog->source, "the index at byte %" PRIu64 " is damaged",
 			      chunk->offset);
+	else if (chunk->kind == CHUNK_RARE)
+		take_rare(catalog, chunk);
 }
 
 static bool is_within_limits(const struct catalog *catalog)

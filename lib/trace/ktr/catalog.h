@@ -7,6 +7,7 @@
 /* An events chunk that has not been decoded yet. */
 struct chunk_ref {
 	struct chunk_ref *next;
+	struct chunk_ref *rare; /* the copy of its rare types, if it has one */
 	uint64_t offset; /* 0: it stands for chunks that may be missing, and holds only their times
 			  */
 	uint64_t sound_until; /* earlier chunks of the lane that are missing begin no sooner */
@@ -20,8 +21,9 @@ struct catalog {
 	struct source *source;
 	struct ktr_input input;
 	struct ZSTD_DCtx_s *zstd;
-	/* Takes the ref, to free() it. */
+	/* Each takes the ref, to free() it. */
 	void (*add_chunk)(struct source *source, struct chunk_ref *ref);
+	void (*add_rare)(struct source *source, struct chunk_ref *ref);
 
 	uint64_t horizon; /* all events up to this time are in the chunks found so far */
 	uint64_t last_mark;

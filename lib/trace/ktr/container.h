@@ -22,6 +22,7 @@ enum chunk_kind {
 	CHUNK_STRINGS = 'P',
 	CHUNK_USER_NAMES = 'U',
 	CHUNK_EVENTS = 'E',
+	CHUNK_RARE = 'R',
 	CHUNK_MARK = 'W',
 	CHUNK_INDEX = 'I',
 	CHUNK_TAIL = 'T',

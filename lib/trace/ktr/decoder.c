@@ -115,10 +115,17 @@ size_t decoder_load(struct decoder *decoder, struct trace *trace,
 	buf_put(&decoder->body, body.data, body.len);
 	pad(&decoder->body);
 	while (wire_left(&list) && !list.bad && decoder->groups.len <= UINT16_MAX) {
-		struct group group = { .type = trace_type(trace, wire_bounded(&list, UINT16_MAX)) };
+		struct event_type *type =
+			trace_type_unparsed(trace, wire_bounded(&list, UINT16_MAX));
+		struct group group = {
+			.type = type, .wanted = !hints->wants || hints->wants(hints->context, type)
+		};
 
+		if (group.wanted) {
+			event_type_parse(type);
+			group.least_size = type->fixed_size;
+		}
 		decoder->count += group.left = group.count = wire_bounded(&list, CHUNK_EVENT_LIMIT);
-		group.wanted = !hints->wants || hints->wants(hints->context, group.type);
 		decoder->wanted_count += group.wanted ? group.count : 0;
 		vec_push(&decoder->groups, group);
 	}
@@ -161,7 +168,7 @@ static bool read_groups(struct decoder *decoder, struct wire *in, struct wire *b
 		group->next_pid_at = wire_bounded(in, RECORD_SIZE_LIMIT);
 		group->column_count = wire_bounded(in, COLUMN_LIMIT);
 		group->first_column = decoder->columns.len;
-		group->least_size = MAX(MAX(group->type->fixed_size, RECORD_HEADER_SIZE),
+		group->least_size = MAX(MAX(group->least_size, RECORD_HEADER_SIZE),
 					MAX(group->depth_at + 1U, group->next_pid_at + 4U));
 		for (unsigned i = 0; i < group->column_count; i++)
 			if (!read_column(decoder, group, in, bits))

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "lib/trace/ktr/columns.h"
+#include "lib/trace/ktr/rare.h"
 #include "lib/trace/ktr/rows.h"
 
 #define ZSTD_LEVEL 7
@@ -16,6 +17,7 @@ struct encoder {
 	struct chunk_groups groups;
 	struct chunk_rows rows;
 	struct events_summary summary;
+	struct lane rare;
 	VEC(uint64_t) values, left, times, pids, errors; /* of one type */
 
 	struct buf directory, shape_table, column_tokens, bits, type_counts, summary_bytes, body;
@@ -67,6 +69,7 @@ void encoder_free(struct encoder *encoder)
 
 	for (size_t i = 0; i < COUNT_OF(arrays); i++)
 		free(arrays[i]);
+	lane_free(&encoder->rare);
 	chunk_groups_free(&encoder->groups);
 	chunk_rows_free(&encoder->rows);
 	ZSTD_freeCCtx(encoder->zstd);
@@ -226,8 +229,7 @@ static void reset(struct encoder *encoder)
 	encoder->result.types.len = encoder->result.symbols.len = encoder->result.strings.len = 0;
 }
 
-const struct encoded_chunk *encoder_run(struct encoder *encoder, struct lane *lane,
-					const struct encoder_calls *calls)
+static void encode(struct encoder *encoder, struct lane *lane, const struct encoder_calls *calls)
 {
 	struct chunk_rows *rows = &encoder->rows;
 
@@ -246,7 +248,22 @@ const struct encoded_chunk *encoder_run(struct encoder *encoder, struct lane *la
 	put_summary(encoder);
 	encoder->result.kept = encoder->summary.kept;
 	encoder->result.lost = encoder->summary.lost;
-	lane->rows.len = 0;
-	lane->records.len = 0;
+}
+
+const struct encoded_chunk *encoder_run(struct encoder *encoder, struct lane *lane,
+					const struct encoder_calls *calls)
+{
+	encode(encoder, lane, calls);
+	rare_records_copy(&encoder->groups, lane, &encoder->rare);
+	lane->rows.len = lane->records.len = 0;
+	return &encoder->result;
+}
+
+const struct encoded_chunk *encoder_run_rare(struct encoder *encoder,
+					     const struct encoder_calls *calls)
+{
+	if (!encoder->rare.rows.len)
+		return NULL;
+	encode(encoder, &encoder->rare, calls);
 	return &encoder->result;
 }

@@ -35,4 +35,7 @@ void encoder_free(struct encoder *encoder);
 /* Empties a lane that has records. The result is valid until the next call. */
 const struct encoded_chunk *encoder_run(struct encoder *encoder, struct lane *lane,
 					const struct encoder_calls *calls);
+/* After that: a chunk of only the rare types of the same records, or NULL if it needs none. */
+const struct encoded_chunk *encoder_run_rare(struct encoder *encoder,
+					     const struct encoder_calls *calls);
 void encoder_name_tasks(struct encoder *encoder, const struct names *names);

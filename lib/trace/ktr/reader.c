@@ -86,12 +86,17 @@ static uint64_t next_chunk_ts(const struct reader *reader, const struct read_lan
 	return lacks_chunks(lane) ? MIN(sound_until, ref->summary.first_ts) : ref->summary.first_ts;
 }
 
+static uint32_t lane_key(struct lane_id id)
+{
+	return id.cpu | (uint32_t)id.track << 16;
+}
+
 static void add_chunk(struct source *source, struct chunk_ref *ref)
 {
 	struct reader *reader = container_of(source, struct reader, source);
 	struct lane_id id = ref->summary.lane;
 
-	struct read_lane *lane = map_obtain(&reader->lanes, id.cpu | id.track << 16, sizeof(*lane));
+	struct read_lane *lane = map_obtain(&reader->lanes, lane_key(id), sizeof(*lane));
 
 	lane->id = id;
 	reader->trace->cpu_count = MAX(reader->trace->cpu_count, id.cpu + 1U);
@@ -109,6 +114,18 @@ static void add_chunk(struct source *source, struct chunk_ref *ref)
 		lane->next_ts = next_chunk_ts(reader, lane);
 		heap_add(reader, lane);
 	}
+}
+
+static void add_rare(struct source *source, struct chunk_ref *ref)
+{
+	struct reader *reader = container_of(source, struct reader, source);
+	const struct read_lane *lane = map_get(&reader->lanes, lane_key(ref->summary.lane));
+	struct chunk_ref *whole = lane ? lane->last : NULL;
+
+	if (whole && !whole->rare && whole->summary.before == ref->summary.before)
+		whole->rare = ref;
+	else
+		free(ref);
 }
 
 static void add_hole(struct reader *reader, struct batch *batch, const struct read_lane *lane,
@@ -241,6 +258,7 @@ static void free_refs(struct chunk_ref *ref)
 {
 	for (struct chunk_ref *next; ref; ref = next) {
 		next = ref->next;
+		free(ref->rare);
 		free(ref);
 	}
 }
@@ -290,7 +308,8 @@ struct source *ktr_source_open(int fd, struct bytes start, const struct source_o
 	vec_push(&source->traces, reader->trace);
 	*catalog = (struct catalog){ .source = source,
 				     .zstd = mem_check(ZSTD_createDCtx()),
-				     .add_chunk = add_chunk };
+				     .add_chunk = add_chunk,
+				     .add_rare = add_rare };
 	reader->unpacker = unpacker_new(catalog);
 	if (ktr_input_open(&catalog->input, fd, err)) {
 		close_reader(source);

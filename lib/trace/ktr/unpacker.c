@@ -48,19 +48,36 @@ struct unpacker *unpacker_new(struct catalog *catalog)
 	return self;
 }
 
+/* Of the types in a summary; a summary that makes no sense has one. */
+static size_t wanted_records(const struct unpacker *self, const struct events_summary *summary)
+{
+	const struct source_hints *hints = &self->source->hints;
+	struct wire types = wire_over(summary->types);
+	size_t count = 0;
+
+	while (wire_left(&types) && !types.bad) {
+		struct event_type *type =
+			trace_type_unparsed(self->source->traces.items[0], wire_varint(&types));
+		size_t records = wire_bounded(&types, CHUNK_EVENT_LIMIT);
+
+		count += hints->wants(hints->context, type) ? records : 0;
+	}
+	return count + types.bad;
+}
+
 bool unpacker_wants(const struct unpacker *self, const struct events_summary *summary)
 {
 	const struct source_hints *hints = &self->source->hints;
-	struct trace *trace = self->source->traces.items[0];
-	struct wire types = wire_over(summary->types);
 
-	if (summary->last_ts < hints->from || summary->first_ts > hints->to ||
-	    (hints->cpus && !cpus_has(hints->cpus, summary->lane.cpu)))
-		return false;
-	for (; hints->wants && wire_left(&types) && !types.bad; wire_varint(&types))
-		if (hints->wants(hints->context, trace_type(trace, wire_varint(&types))))
-			return true;
-	return !hints->wants || types.bad;
+	return summary->last_ts >= hints->from && summary->first_ts <= hints->to &&
+	       (!hints->cpus || cpus_has(hints->cpus, summary->lane.cpu)) &&
+	       (!hints->wants || wanted_records(self, summary));
+}
+
+static bool rare_serves(const struct unpacker *self, const struct chunk_ref *ref)
+{
+	return ref->rare && self->source->hints.wants &&
+	       wanted_records(self, &ref->rare->summary) == wanted_records(self, &ref->summary);
 }
 
 void unpacker_expect(struct unpacker *self, const struct chunk_ref *ref)
@@ -97,6 +114,20 @@ static void *run(void *context)
 	return NULL;
 }
 
+static void finish(struct unpacker *self, struct job *job)
+{
+	if (job->has_thread)
+		pthread_join(job->thread, NULL);
+	else
+		run(job);
+	job->has_thread = false;
+	job->ref = NULL;
+	self->memory -= job->decoder_memory;
+	self->memory += job->decoder_memory = job->decoder ? decoder_memory(job->decoder) : 0;
+	self->memory += job->chunk ? decoded_memory(job->chunk) : 0;
+	self->malformed += job->chunk && !job->is_sound;
+}
+
 static int latest_first(const void *left, const void *right)
 {
 	const struct chunk_ref *const *a = left, *const *b = right;
@@ -121,10 +152,16 @@ static void run_ahead(struct unpacker *self)
 		self->is_sorted = true;
 	}
 	for (struct job *job = self->jobs; job < self->jobs + self->ahead; job++) {
+		/* The hints have narrowed since it began. */
+		if (job->ref && job->ref->is_passed) {
+			finish(self, job);
+			unpacker_retire(self, job->chunk);
+		}
 		while (!job->ref && self->expected.len && !should_wait_for_memory(self)) {
 			const struct chunk_ref *ref = self->expected.items[--self->expected.len];
 
-			if (ref->is_passed || !unpacker_wants(self, &ref->summary))
+			if (ref->is_passed || !unpacker_wants(self, &ref->summary) ||
+			    rare_serves(self, ref))
 				continue;
 			load(self, job, ref);
 			job->has_thread = !pthread_create(&job->thread, NULL, run, job);
@@ -132,25 +169,10 @@ static void run_ahead(struct unpacker *self)
 	}
 }
 
-static void finish(struct unpacker *self, struct job *job)
-{
-	if (job->has_thread)
-		pthread_join(job->thread, NULL);
-	else
-		run(job);
-	job->has_thread = false;
-	job->ref = NULL;
-	self->memory -= job->decoder_memory;
-	self->memory += job->decoder_memory = job->decoder ? decoder_memory(job->decoder) : 0;
-	self->memory += job->chunk ? decoded_memory(job->chunk) : 0;
-	self->malformed += job->chunk && !job->is_sound;
-}
-
-struct decoded_chunk *unpacker_take(struct unpacker *self, const struct chunk_ref *ref)
+static struct decoded_chunk *take(struct unpacker *self, const struct chunk_ref *ref)
 {
 	struct job *job = self->jobs;
 
-	run_ahead(self);
 	while (job < self->jobs + self->ahead && job->ref != ref)
 		job++;
 	if (job->ref != ref)
@@ -161,6 +183,17 @@ struct decoded_chunk *unpacker_take(struct unpacker *self, const struct chunk_re
 
 	if (!chunk)
 		unpacker_retire(self, job->chunk);
+	return chunk;
+}
+
+struct decoded_chunk *unpacker_take(struct unpacker *self, const struct chunk_ref *ref)
+{
+	run_ahead(self);
+
+	struct decoded_chunk *chunk = rare_serves(self, ref) ? take(self, ref->rare) : NULL;
+
+	if (!chunk)
+		chunk = take(self, ref);
 	run_ahead(self);
 	return chunk;
 }

@@ -281,6 +281,17 @@ static size_t size_with_formats(const struct ktr_writer *writer, const struct en
 	return size;
 }
 
+/* The events are in the file already, so a failure here is left for the next call to find. */
+static void put_rare(struct ktr_writer *writer, const struct encoded_chunk *chunk)
+{
+	pthread_mutex_lock(&writer->lock);
+	if (has_room(writer, CHUNK_HEAD_SIZE + chunk->summary.len + chunk->body.len, 0)) {
+		put_chunk(writer, CHUNK_RARE, chunk->summary, chunk->body);
+		send(writer);
+	}
+	pthread_mutex_unlock(&writer->lock);
+}
+
 int ktr_writer_flush(struct ktr_writer *writer, struct encoder *encoder, struct lane *lane,
 		     struct error *err)
 {
@@ -290,8 +301,8 @@ int ktr_writer_flush(struct ktr_writer *writer, struct encoder *encoder, struct 
 	user_uses_collect(&writer->user_uses, writer->trace, lane);
 	pthread_mutex_unlock(&writer->lock);
 
-	const struct encoded_chunk *chunk = encoder_run(
-		encoder, lane, &(struct encoder_calls){ find_type, name_tasks, writer });
+	const struct encoder_calls calls = { find_type, name_tasks, writer };
+	const struct encoded_chunk *chunk = encoder_run(encoder, lane, &calls);
 
 	pthread_mutex_lock(&writer->lock);
 	if (!has_room(writer, size_with_formats(writer, chunk),
@@ -308,6 +319,8 @@ int ktr_writer_flush(struct ktr_writer *writer, struct encoder *encoder, struct 
 		return -1;
 	lane->kept += chunk->kept;
 	lane->lost += chunk->lost;
+	if ((chunk = encoder_run_rare(encoder, &calls)))
+		put_rare(writer, chunk);
 	return 0;
 }
 
