@@ -79,14 +79,18 @@ static inline void wire_put_le(struct buf *buf, unsigned size, uint64_t value)
 	buf->len += size;
 }
 
-static inline void wire_put_varint(struct buf *buf, uint64_t value)
+/* Returns its end. */
+static inline char *wire_store_varint(char *out, uint64_t value)
 {
-	char *out = buf_reserve(buf, 10);
-
 	for (; value >= 0x80; value >>= 7)
 		*out++ = (char)(value | 0x80);
 	*out++ = (char)value;
-	buf_commit(buf, out);
+	return out;
+}
+
+static inline void wire_put_varint(struct buf *buf, uint64_t value)
+{
+	buf_commit(buf, wire_store_varint(buf_reserve(buf, 10), value));
 }
 
 /* A varint length, then the bytes. */

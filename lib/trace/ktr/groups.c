@@ -10,7 +10,9 @@ static struct group *add_group(struct chunk_groups *groups, uint16_t id,
 	if (!*group) {
 		*group = mem_new(struct group);
 		(*group)->layout = layout_new(calls->type(calls->context, id));
-		(*group)->shape_mask = mem_zalloc((*group)->layout->fixed_size + 8, 1);
+		(*group)->shape_mask = mem_zalloc((*group)->layout->fixed_size + MASK_STEP, 1);
+		(*group)->least_size = (*group)->layout->least_size;
+		(*group)->varies_in_size = (*group)->layout->varies_in_size;
 	}
 	(*group)->next_sample = (*group)->sample_count = (*group)->done = 0;
 	(*group)->sample_step = 1;
@@ -34,7 +36,7 @@ static void add_sample(struct group *group, uint32_t row)
 /* Gives a record that is shorter than its format says the missing zeroes, as a reader expects. */
 static void pad_record(struct lane *lane, struct lane_row *row, size_t size)
 {
-	char *copy = buf_reserve(&lane->records, size + 8);
+	char *copy = buf_reserve(&lane->records, size + MASK_STEP);
 
 	memset(copy, 0, size);
 	memcpy(copy, lane->records.data + row->offset, row->size);
@@ -59,6 +61,7 @@ static void choose_columns(struct group *group, const struct lane *lane)
 			memset(group->shape_mask + number->offset, 0, number->size);
 		}
 	}
+	group->second_word_mask = load_number(group->shape_mask + 8, 8, false);
 }
 
 static void add_gap(struct events_summary *summary, struct gap gap)
@@ -85,8 +88,8 @@ static struct events_summary count_types(struct chunk_groups *groups, struct lan
 			group = add_group(groups, id, calls);
 		if (unlikely(group->count++ == group->next_sample))
 			add_sample(group, at);
-		if (unlikely(rows[at].size < group->layout->least_size))
-			pad_record(lane, &rows[at], group->layout->least_size);
+		if (unlikely(rows[at].size < group->least_size))
+			pad_record(lane, &rows[at], group->least_size);
 		if (unlikely(id == GAP_TYPE_ID))
 			add_gap(&summary, gap_from_record(lane_record(lane, at)));
 		summary.first_ts = MIN(summary.first_ts, rows[at].ts);

@@ -10,11 +10,14 @@
 struct group {
 	struct layout *layout;
 	uint32_t count;
+	uint32_t least_size; /* this and the next are the layout's, to hand */
+	bool varies_in_size;
 	/* Rows spread evenly over the chunk. */
 	uint32_t next_sample, sample_step, sample_count;
 	uint32_t sample[SAMPLE_SIZE];
 
-	uint8_t *shape_mask; /* the layout's field mask, less the columns, and a word of zeroes */
+	uint8_t *shape_mask; /* the layout's field mask, less the columns, and then zeroes */
+	uint64_t second_word_mask;
 	struct column_code columns[COLUMN_LIMIT];
 	unsigned column_count;
 	/* With columns: its place among the members of all such groups, and how many are filled. */

@@ -8,6 +8,9 @@
 #define LANE_EVENTS 65536
 #define LANE_BYTES (4 << 20)
 
+/* The encoder reads records in steps of this many bytes, and so past their ends. */
+#define MASK_STEP 16
+
 struct lane_row {
 	uint64_t ts;
 	uint32_t offset;
@@ -27,8 +30,7 @@ struct lane {
 static inline void lane_add(struct lane *lane, uint64_t ts, const void *record, size_t size)
 {
 	vec_push(&lane->rows, (struct lane_row){ ts, lane->records.len, size });
-	/* The encoder reads whole words. */
-	memcpy(buf_reserve(&lane->records, size + 8), record, size);
+	memcpy(buf_reserve(&lane->records, size + MASK_STEP), record, size);
 	lane->records.len += size;
 }
 

@@ -4,34 +4,51 @@
  */
 #include "lib/trace/ktr/rows.h"
 
-static inline bool has_shape(const struct group *group, struct bytes record, struct bytes shape)
-{
-	const size_t fixed = group->layout->least_size;
-	const uint8_t *mask = group->shape_mask;
+typedef uint64_t __attribute__((vector_size(MASK_STEP))) mask_step;
 
-	if (record.len != shape.len)
-		return false;
-	for (size_t at = 0; at < fixed; at += 8)
-		if ((load_number(record.data + at, 8, false) ^
-		     load_number(shape.data + at, 8, false)) &
-		    load_number(mask + at, 8, false))
-			return false;
-	return record.len == fixed ||
-	       !memcmp(record.data + fixed, shape.data + fixed, record.len - fixed);
+static inline mask_step load_step(const uint8_t *at)
+{
+	mask_step step;
+
+	memcpy(&step, at, sizeof(step));
+	return step;
+}
+
+static inline bool has_fixed_part(const struct group *group, const uint8_t *record,
+				  const uint8_t *shape)
+{
+	const uint8_t *mask = group->shape_mask;
+	mask_step differs = (load_step(record) ^ load_step(shape)) & load_step(mask);
+
+	for (size_t at = MASK_STEP; at < group->least_size; at += MASK_STEP)
+		differs |= (load_step(record + at) ^ load_step(shape + at)) & load_step(mask + at);
+	return !(differs[0] | differs[1]);
+}
+
+static __attribute__((noinline)) bool has_tail(const struct group *group, struct bytes record,
+					       struct bytes shape)
+{
+	size_t fixed = group->least_size;
+
+	return layout_data_end(group->layout, record.data, record.len) == shape.len &&
+	       !memcmp(record.data + fixed, shape.data + fixed, shape.len - fixed);
 }
 
 /* The number of the record's shape. A new shape joins the table. */
-static uint32_t look_up_shape(struct chunk_rows *rows, struct group *group, struct bytes record,
-			      bool swap)
+static __attribute__((noinline)) uint32_t
+look_up_shape(struct chunk_rows *rows, struct group *group, struct bytes record, bool swap)
 {
 	const struct layout *layout = group->layout;
 	uint8_t *shape = (uint8_t *)rows->scratch.data;
 	size_t fixed = layout->least_size;
 
-	for (size_t at = 0; at < fixed; at += 8)
-		store_number(shape + at, 8, false,
-			     load_number(record.data + at, 8, false) &
-				     load_number(group->shape_mask + at, 8, false));
+	record.len =
+		group->varies_in_size ? layout_data_end(layout, record.data, record.len) : fixed;
+	for (size_t at = 0; at < fixed; at += MASK_STEP) {
+		mask_step masked = load_step(record.data + at) & load_step(group->shape_mask + at);
+
+		memcpy(shape + at, &masked, sizeof(masked));
+	}
 	if (record.len > fixed)
 		memcpy(shape + fixed, record.data + fixed, record.len - fixed);
 
@@ -42,6 +59,7 @@ static uint32_t look_up_shape(struct chunk_rows *rows, struct group *group, stru
 			 (struct row_shape){
 				 .followers = { number + 1 },
 				 .group = group,
+				 .bytes_at = rows->shape_bytes.entries.items[number].offset,
 				 .pid = INT64_MIN,
 				 .next_pid = load_number(shape + layout->next_pid_at, 4, swap),
 				 .last_member = UINT32_MAX,
@@ -55,60 +73,86 @@ static uint32_t look_up_shape(struct chunk_rows *rows, struct group *group, stru
 static inline uint32_t *guess_for(struct chunk_rows *rows, const struct group *group,
 				  const uint8_t *record, uint32_t last)
 {
-	uint64_t fields =
-		load_number(record + 8, 8, false) & load_number(group->shape_mask + 8, 8, false);
-	uint64_t key =
-		(load_number(record, 8, false) + fields + last) * 0x9e3779b97f4a7c15 + fields;
+	uint64_t fields = load_number(record + 8, 8, false) & group->second_word_mask;
+	uint64_t key = (load_number(record, 8, false) + last) * 0x9e3779b97f4a7c15 + fields;
 
 	return &rows->guesses[key * 0x9e3779b97f4a7c15 >> (64 - GUESS_BITS)];
 }
 
-static inline uint64_t shape_token(uint32_t *followers, uint32_t number)
+static inline bool has_shape(const struct chunk_rows *rows, const struct group *group,
+			     struct bytes record, uint32_t number)
 {
-	unsigned place = 0;
+	const struct row_shape *shape = &rows->shapes.items[number];
 
-	while (place < FOLLOWERS && followers[place] != number)
-		place++;
-	if (place)
-		followers_promote(followers, MIN(place, FOLLOWERS - 1), number);
-	return place < FOLLOWERS ? place : SHAPE_NUMBERED + number;
+	return number < rows->shapes.len && shape->group == group &&
+	       has_fixed_part(group, record.data,
+			      (const uint8_t *)rows->shape_bytes.store.data + shape->bytes_at) &&
+	       (likely(!group->varies_in_size) ||
+		has_tail(group, record, intern_get(&rows->shape_bytes, number)));
 }
 
-static void put_shapes(struct chunk_rows *rows, const struct chunk_groups *groups,
-		       const struct lane *lane, bool swap)
+static inline __attribute__((always_inline)) void find_shapes(struct chunk_rows *rows,
+							      const struct chunk_groups *groups,
+							      const struct lane *lane, bool swap)
 {
-	uint32_t *numbers = vec_reserve(&rows->shape_numbers, lane->rows.len), last = 0;
-	const struct lane held = *lane;
+	uint32_t *next = vec_reserve(&rows->shape_numbers, lane->rows.len), number = 0;
+	struct group *const *by_id = groups->by_id.items;
+	const uint8_t *records = (const uint8_t *)lane->records.data;
 
-	for (size_t at = 0; at < held.rows.len; at++) {
-		struct bytes record = { lane_record(&held, at), held.rows.items[at].size };
-		struct group *group = groups->by_id.items[load_number(record.data, 2, swap)];
-		uint32_t *guess = guess_for(rows, group, record.data, last), number = *guess;
-		size_t known = rows->shapes.len;
+	for (const struct lane_row *row = lane->rows.items, *end = row + lane->rows.len; row < end;
+	     row++) {
+		struct bytes record = { records + row->offset, row->size };
+		struct group *group = by_id[load_number(record.data, 2, swap)];
+		uint32_t *guess = guess_for(rows, group, record.data, number);
 
-		record.len = group->layout->varies_in_size
-				     ? layout_data_end(group->layout, record.data, record.len)
-				     : group->layout->least_size;
-		if (unlikely(number >= known ||
-			     !has_shape(group, record, intern_get(&rows->shape_bytes, number))))
+		number = *guess;
+		if (unlikely(!has_shape(rows, group, record, number)))
 			number = *guess = look_up_shape(rows, group, record, swap);
-
-		uint32_t *followers = rows->shapes.items[last].followers;
-
-		if (likely(number < known)) {
-			wire_put_varint(&rows->shape_tokens, shape_token(followers, number));
-		} else {
-			buf_putc(&rows->shape_tokens, SHAPE_NEW);
-			if (followers[0] != number)
-				followers_promote(followers, FOLLOWERS - 1, number);
-		}
-		numbers[at] = last = number;
+		*next++ = number;
 	}
 }
 
+static __attribute__((noinline)) void number_shapes(struct chunk_rows *rows,
+						    const struct chunk_groups *groups,
+						    const struct lane *lane, bool swap)
+{
+	if (swap)
+		find_shapes(rows, groups, lane, true);
+	else
+		find_shapes(rows, groups, lane, false);
+}
+
+static __attribute__((noinline)) void put_shapes(struct chunk_rows *rows, size_t count)
+{
+	const uint32_t *numbers = rows->shape_numbers.items;
+	struct row_shape *shapes = rows->shapes.items;
+	char *out = buf_reserve(&rows->shape_tokens, 3 * count);
+	uint32_t *followers = shapes->followers, known = 0;
+
+	for (const uint32_t *end = numbers + count; numbers < end; numbers++) {
+		uint32_t number = *numbers;
+		unsigned place = 0;
+
+		if (unlikely(number == known)) {
+			known++;
+			*out++ = SHAPE_NEW;
+			place = followers[0] == number ? 0 : FOLLOWERS;
+		} else {
+			while (place < FOLLOWERS && followers[place] != number)
+				place++;
+			out = wire_store_varint(out, place < FOLLOWERS ? place
+								       : SHAPE_NUMBERED + number);
+		}
+		if (place)
+			followers_promote(followers, MIN(place, FOLLOWERS - 1), number);
+		followers = shapes[number].followers;
+	}
+	buf_commit(&rows->shape_tokens, out);
+}
+
 /* Tasks are numbered as they first appear. */
-static uint64_t task_token(struct chunk_rows *rows, int32_t pid, int64_t expected,
-			   const struct row_shape *shape)
+static __attribute__((noinline)) uint64_t
+task_token(struct chunk_rows *rows, int32_t pid, int64_t expected, const struct row_shape *shape)
 {
 	uintptr_t known = (uintptr_t)map_get(&rows->task_numbers, (uint32_t)pid);
 
@@ -121,38 +165,30 @@ static uint64_t task_token(struct chunk_rows *rows, int32_t pid, int64_t expecte
 	return TASK_NEW;
 }
 
-/* Nearly all tokens are 0, and they are put in runs. */
-static void put_zeroes(struct buf *tokens, size_t count)
-{
-	if (count)
-		buf_fill(tokens, 0, count);
-}
-
-static void put_tasks(struct chunk_rows *rows, const struct lane *lane, bool swap)
+static __attribute__((noinline)) void put_tasks(struct chunk_rows *rows, const struct lane *lane,
+						bool swap)
 {
 	int64_t last_pid = INT64_MIN, expected = INT64_MIN;
-	const struct lane held = *lane;
+	const uint8_t *pids = (const uint8_t *)lane->records.data + RECORD_PID_AT;
 	const uint32_t *numbers = rows->shape_numbers.items;
 	struct row_shape *shapes = rows->shapes.items;
-	size_t tokens = 0;
+	char *out = buf_reserve(&rows->task_tokens, 3 * lane->rows.len);
 
-	for (size_t at = 0; at < held.rows.len; at++) {
-		struct row_shape *shape = &shapes[numbers[at]];
-		int32_t pid = load_number(lane_record(&held, at) + RECORD_PID_AT, 4, swap);
+	for (const struct lane_row *row = lane->rows.items, *end = row + lane->rows.len; row < end;
+	     row++) {
+		struct row_shape *shape = &shapes[*numbers++];
+		int64_t pid = (int32_t)load_number(pids + row->offset, 4, swap);
+
 		/* Either match shows that the task has a number. */
-		uint64_t token = pid == expected && (pid == last_pid || pid == shape->pid)
-					 ? TASK_EXPECTED
-					 : task_token(rows, pid, expected, shape);
-
-		if (token != TASK_EXPECTED) {
-			put_zeroes(&rows->task_tokens, at - tokens);
-			wire_put_varint(&rows->task_tokens, token);
-			tokens = at + 1;
-		}
+		if (likely(pid == expected && (pid == last_pid || pid == shape->pid)))
+			*out++ = TASK_EXPECTED;
+		else
+			out = wire_store_varint(out,
+						task_token(rows, (int32_t)pid, expected, shape));
 		last_pid = shape->pid = pid;
 		expected = shape->has_next_pid ? shape->next_pid : pid;
 	}
-	put_zeroes(&rows->task_tokens, lane->rows.len - tokens);
+	buf_commit(&rows->task_tokens, out);
 }
 
 /* Coarse clocks step in multiples of some unit. */
@@ -174,8 +210,8 @@ static uint64_t time_unit(const struct lane *lane, uint64_t first_ts)
 	return MAX(unit, 1);
 }
 
-static void put_steps(struct chunk_rows *rows, const struct lane *lane, uint64_t last_ts,
-		      struct buf *out)
+static __attribute__((noinline)) void put_steps(struct chunk_rows *rows, const struct lane *lane,
+						uint64_t last_ts, struct buf *out)
 {
 	const size_t count = lane->rows.len;
 	const struct lane_row *row = lane->rows.items;
@@ -238,8 +274,9 @@ void chunk_rows_encode(struct chunk_rows *rows, const struct chunk_groups *group
 	map_free(&rows->task_numbers);
 	rows->shapes.len = rows->task_pids.len = 0;
 	rows->shape_tokens.len = rows->task_tokens.len = rows->step_tokens.len = 0;
-	buf_reserve(&rows->scratch, RECORD_SIZE_LIMIT + 8);
-	put_shapes(rows, groups, lane, swap);
+	buf_reserve(&rows->scratch, RECORD_SIZE_LIMIT + MASK_STEP);
+	number_shapes(rows, groups, lane, swap);
+	put_shapes(rows, lane->rows.len);
 	put_tasks(rows, lane, swap);
 	put_steps(rows, lane, first_ts, bits);
 	if (groups->member_count)

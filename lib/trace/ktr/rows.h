@@ -11,6 +11,7 @@ struct row_shape {
 	struct group *group;
 	int64_t pid; /* that last had it */
 	int32_t next_pid;
+	uint32_t bytes_at;
 	uint32_t last_member; /* of its group */
 	uint16_t type_id;
 	bool has_next_pid;
