@@ -224,8 +224,8 @@ static int read_pages(struct reading *reading, int count, int careful)
 	struct ring *ring = reading->ring;
 	size_t size = ring->layout.page_size;
 	/* With room for a gap before each page, so that adding one does not move them. */
-	char *pages =
-		buf_reserve(&ring->lane.records, count * (size + GAP_RECORD_SIZE) + MASK_STEP + 1);
+	char *pages = buf_reserve(&ring->lane.records,
+				  count * (size + GAP_RECORD_SIZE) + 2 * RECORD_OVERRUN);
 	struct iovec parts[2 * RING_BATCH_PAGES], *part = parts;
 
 	for (int i = 0; i < count; i++) {

@@ -1,5 +1,6 @@
 /* Takes a capture from its spec to the moment when tracing can be switched on. */
 #include <errno.h>
+#include <limits.h>
 #include <tracefs.h>
 #include <unistd.h>
 
@@ -301,27 +302,26 @@ static int choose_tasks(struct capture *capture, struct error *err)
 	return scope_apply(&capture->scope, command_pid, err);
 }
 
-/* It runs at every system call, and the threads' ids mostly follow each other: so, by ranges. */
+/*
+ * It runs at every system call. The recorder's ids are close together, so one or two comparisons
+ * settle it for any other task.
+ */
 char *capture_own_filter(const struct capture *capture)
 {
 	const struct pids *own = &capture->own_pids;
 	struct buf filter = { 0 };
+	int first = INT_MAX, last = 0;
 
 	if (scope_is_narrowed(&capture->spec->scope) || !own->len)
 		return NULL;
-	vec_for_each(first, own) {
-		int last = *first;
-
-		if (pids_contain(own, *first - 1))
-			continue;
-		while (pids_contain(own, last + 1))
-			last++;
-		buf_puts(&filter, filter.len ? " && " : "");
-		if (last == *first)
-			buf_printf(&filter, "common_pid != %d", last);
-		else
-			buf_printf(&filter, "(common_pid < %d || common_pid > %d)", *first, last);
+	vec_for_each(pid, own) {
+		first = MIN(first, *pid);
+		last = MAX(last, *pid);
 	}
+	buf_printf(&filter, "(common_pid > %d || common_pid < %d || (", last, first);
+	vec_for_each(pid, own)
+		buf_printf(&filter, "%scommon_pid != %d", pid == own->items ? "" : " && ", *pid);
+	buf_puts(&filter, "))");
 	return buf_string(&filter);
 }
 

@@ -17,7 +17,8 @@ struct group {
 	uint32_t sample[SAMPLE_SIZE];
 
 	uint8_t *shape_mask; /* the layout's field mask, less the columns, and then zeroes */
-	uint64_t second_word_mask;
+	uint64_t second_word_mask, last_word_mask;
+	size_t last_word_at; /* of the fixed part */
 	struct column_code columns[COLUMN_LIMIT];
 	unsigned column_count;
 	/* With columns: its place among the members of all such groups, and how many are filled. */

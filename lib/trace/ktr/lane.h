@@ -8,8 +8,8 @@
 #define LANE_EVENTS 65536
 #define LANE_BYTES (4 << 20)
 
-/* The encoder reads records in steps of this many bytes, and so past their ends. */
-#define MASK_STEP 16
+/* The encoder reads whole words, and two of any record. */
+#define RECORD_OVERRUN 8
 
 struct lane_row {
 	uint64_t ts;
@@ -30,7 +30,7 @@ struct lane {
 static inline void lane_add(struct lane *lane, uint64_t ts, const void *record, size_t size)
 {
 	vec_push(&lane->rows, (struct lane_row){ ts, lane->records.len, size });
-	memcpy(buf_reserve(&lane->records, size + MASK_STEP), record, size);
+	memcpy(buf_reserve(&lane->records, size + RECORD_OVERRUN), record, size);
 	lane->records.len += size;
 }
 

@@ -4,25 +4,24 @@
  */
 #include "lib/trace/ktr/rows.h"
 
-typedef uint64_t __attribute__((vector_size(MASK_STEP))) mask_step;
-
-static inline mask_step load_step(const uint8_t *at)
+static inline uint64_t word_at(const uint8_t *bytes, size_t at)
 {
-	mask_step step;
-
-	memcpy(&step, at, sizeof(step));
-	return step;
+	return load_number(bytes + at, 8, false);
 }
 
 static inline bool has_fixed_part(const struct group *group, const uint8_t *record,
 				  const uint8_t *shape)
 {
 	const uint8_t *mask = group->shape_mask;
-	mask_step differs = (load_step(record) ^ load_step(shape)) & load_step(mask);
+	size_t at = group->last_word_at;
 
-	for (size_t at = MASK_STEP; at < group->least_size; at += MASK_STEP)
-		differs |= (load_step(record + at) ^ load_step(shape + at)) & load_step(mask + at);
-	return !(differs[0] | differs[1]);
+	do {
+		uint64_t differs = word_at(record, at) ^ word_at(shape, at);
+
+		if (differs && differs & word_at(mask, at))
+			return false;
+	} while ((at -= 8) != (size_t)-8);
+	return true;
 }
 
 static __attribute__((noinline)) bool has_tail(const struct group *group, struct bytes record,
@@ -44,11 +43,9 @@ look_up_shape(struct chunk_rows *rows, struct group *group, struct bytes record,
 
 	record.len =
 		group->varies_in_size ? layout_data_end(layout, record.data, record.len) : fixed;
-	for (size_t at = 0; at < fixed; at += MASK_STEP) {
-		mask_step masked = load_step(record.data + at) & load_step(group->shape_mask + at);
-
-		memcpy(shape + at, &masked, sizeof(masked));
-	}
+	for (size_t at = 0; at < fixed; at += 8)
+		store_number(shape + at, 8, false,
+			     word_at(record.data, at) & word_at(group->shape_mask, at));
 	if (record.len > fixed)
 		memcpy(shape + fixed, record.data + fixed, record.len - fixed);
 
@@ -69,12 +66,16 @@ look_up_shape(struct chunk_rows *rows, struct group *group, struct bytes record,
 	return number;
 }
 
-/* Where to remember the shape of a record that begins like this one, after the same shape. */
+/* Where to remember the shape of a record that begins and ends like this one, after the same shape.
+ */
 static inline uint32_t *guess_for(struct chunk_rows *rows, const struct group *group,
 				  const uint8_t *record, uint32_t last)
 {
-	uint64_t fields = load_number(record + 8, 8, false) & group->second_word_mask;
-	uint64_t key = (load_number(record, 8, false) + last) * 0x9e3779b97f4a7c15 + fields;
+	uint64_t key = word_at(record, 0) + last;
+
+	key = key * 0x9e3779b97f4a7c15 + (word_at(record, 8) & group->second_word_mask);
+	key = key * 0x9e3779b97f4a7c15 +
+	      (word_at(record, group->last_word_at) & group->last_word_mask);
 
 	return &rows->guesses[key * 0x9e3779b97f4a7c15 >> (64 - GUESS_BITS)];
 }
@@ -214,31 +215,40 @@ static __attribute__((noinline)) void put_steps(struct chunk_rows *rows, const s
 						uint64_t last_ts, struct buf *out)
 {
 	const size_t count = lane->rows.len;
-	const struct lane_row *row = lane->rows.items;
-	const struct row_shape *shapes = rows->shapes.items;
-	const uint32_t *numbers = rows->shape_numbers.items;
 	struct bit_writer bits = { .at = (uint8_t *)buf_reserve(out, 8 * count + 16) };
-	uint8_t *tokens = (uint8_t *)buf_reserve(&rows->step_tokens, count);
+	uint8_t *token = (uint8_t *)buf_reserve(&rows->step_tokens, count);
 	uint64_t unit = rows->time_unit = time_unit(lane, last_ts);
-	uint32_t last_shape = 0;
-	uint16_t last_type = 0;
 
-	memset(&rows->steps, 0, sizeof(rows->steps));
-	for (size_t at = 0; at < count; at++) {
-		uint64_t step = row[at].ts - last_ts;
-		uint8_t token = step_put(&bits, likely(unit < 2) ? step : step / unit);
-		uint16_t type = shapes[numbers[at]].type_id;
-		struct step_guess guess =
-			step_guess(&rows->steps, last_shape, numbers[at], last_type, type);
+	for (const struct lane_row *row = lane->rows.items, *end = row + count; row < end; row++) {
+		uint64_t ts = row->ts, step = ts - last_ts;
 
-		step_learn(guess, token);
-		last_ts = row[at].ts;
-		last_shape = numbers[at];
-		last_type = type;
-		tokens[at] = token - guess.token;
+		*token++ = step_put(&bits, likely(unit < 2) ? step : step / unit);
+		last_ts = ts;
 	}
 	rows->step_tokens.len = count;
 	buf_commit(out, bits_end(&bits));
+}
+
+/* Leaves of each step token only its difference from the usual one. */
+static __attribute__((noinline)) void predict_steps(struct chunk_rows *rows)
+{
+	const struct row_shape *shapes = rows->shapes.items;
+	const uint32_t *numbers = rows->shape_numbers.items;
+	uint8_t *token = (uint8_t *)rows->step_tokens.data, *end = token + rows->step_tokens.len;
+	uint32_t last_shape = 0, last_type = 0;
+
+	memset(&rows->steps, 0, sizeof(rows->steps));
+	for (; token < end; token++) {
+		uint32_t shape = *numbers++, type = shapes[shape].type_id;
+		struct step_guess guess =
+			step_guess(&rows->steps, last_shape, shape, last_type, type);
+		uint8_t seen = *token;
+
+		step_learn(guess, seen);
+		*token = seen - guess.token;
+		last_shape = shape;
+		last_type = type;
+	}
 }
 
 static void list_members(struct chunk_rows *rows, const struct lane *lane, size_t member_count)
@@ -274,11 +284,12 @@ void chunk_rows_encode(struct chunk_rows *rows, const struct chunk_groups *group
 	map_free(&rows->task_numbers);
 	rows->shapes.len = rows->task_pids.len = 0;
 	rows->shape_tokens.len = rows->task_tokens.len = rows->step_tokens.len = 0;
-	buf_reserve(&rows->scratch, RECORD_SIZE_LIMIT + MASK_STEP);
+	buf_reserve(&rows->scratch, RECORD_SIZE_LIMIT + RECORD_OVERRUN);
 	number_shapes(rows, groups, lane, swap);
 	put_shapes(rows, lane->rows.len);
 	put_tasks(rows, lane, swap);
 	put_steps(rows, lane, first_ts, bits);
+	predict_steps(rows);
 	if (groups->member_count)
 		list_members(rows, lane, groups->member_count);
 }
