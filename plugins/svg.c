@@ -77,6 +77,8 @@ void svg_label(struct buf *out, struct svg_box box, const char *text)
 	size_t room = (size_t)MAX((box.width - 2 * LABEL_PADDING) / SVG_CHARACTER_WIDTH, 0);
 	struct buf label = { 0 };
 
+	if (!room)
+		return;
 	escape_terminal(&label, bytes_of(text));
 	if (label.len > room) {
 		label.len = room < 4 ? 0 : room - 2;

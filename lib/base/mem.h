@@ -55,6 +55,10 @@ NEVER_NULL void *mem_renew(void *items, size_t *cap, size_t need, size_t size);
 #define vec_renew(vec, need) \
 	((vec)->len = 0,     \
 	 (vec)->items = mem_renew((vec)->items, &(vec)->cap, need, sizeof(*(vec)->items)))
+#define vec_assign(to, from)                                        \
+	(memcpy(vec_reserve(to, (from)->len), vec_reserve(from, 1), \
+		(from)->len * sizeof(*(to)->items)),                \
+	 (void)((to)->len = (from)->len))
 #define vec_push(vec, ...)                                                           \
 	(vec_reserve(vec, (vec)->len + 1), (vec)->items[(vec)->len] = (__VA_ARGS__), \
 	 (void)(vec)->len++)

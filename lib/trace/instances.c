@@ -60,6 +60,7 @@ static int read_split(struct source *source, struct batch *batch, struct error *
 
 	self->inner->hints.from = source->hints.from;
 	self->inner->hints.to = source->hints.to;
+	self->inner->hints.is_one_of_many = source->hints.is_one_of_many;
 
 	int more = source_read_through(source, self->inner, batch, err);
 

@@ -110,6 +110,7 @@ static void pass_hints_down(struct merge *self)
 		struct source_hints *hints = &input->given.source->hints;
 
 		*hints = self->source.hints;
+		hints->is_one_of_many |= self->leading > 1;
 		if (hints->from)
 			hints->from = time_shifted(hints->from, -input->given.shift);
 		if (hints->to != UINT64_MAX)

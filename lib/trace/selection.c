@@ -421,7 +421,7 @@ struct source *selection_apply(const struct selection *selection, struct source 
 		self->from, self->to, narrows_cpus ? &selection->cpus : NULL,
 		selection->rules.len && !selection->pids.len && !may_hold_stacks(inner) ? wants
 											: NULL,
-		self
+		.context = self
 	};
 	self->source.hints = inner->hints;
 	return &self->source;

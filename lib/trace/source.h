@@ -13,6 +13,7 @@ struct source_hints {
 	/* NULL: all. The type may not have been parsed yet. */
 	bool (*wants)(void *context, struct event_type *type);
 	void *context;
+	bool is_one_of_many; /* being read side by side, so memory counts for more than speed */
 };
 
 struct source {

@@ -9,13 +9,14 @@ measure() {
 
 # ktrace_time ARGUMENTS
 ktrace_time() {
-	measure 5 "ktrace $*"
+	measure 10 "ktrace $*"
 }
 
 # trace_cmd_time DAT SIZE: of the faster of its two modes.
 trace_cmd_time() {
 	local known=$work/${1##*/}.time runs=3
 	[ "$2" != large ] || runs=1
+	[ "$2" != tiny ] || runs=30
 	[ -s "$known" ] || measure $runs "trace-cmd report -N -i $1" "trace-cmd report -i $1" >"$known"
 	cat "$known"
 }

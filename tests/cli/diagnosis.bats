@@ -64,6 +64,13 @@ browse() {
 	contains "$(ktrace offcpu -i "$MUTEX")" 'woken by  right (pid'
 }
 
+@test "folded stacks are those of the JSON, and with --top the heaviest, in order" {
+	ktrace flame -i "$FIXTURES/graph.ktr" --json | jq -r '.stacks[] | "\(.stack) \(.ns)"' >expected
+	(($(wc -l <expected) > 20))
+	diff <(sort expected) <(ktrace flame -i "$FIXTURES/graph.ktr" --format folded | sort)
+	diff <(head -n 5 expected) <(ktrace flame -i "$FIXTURES/graph.ktr" --format folded --top 5)
+}
+
 @test "a flame graph of calls has the time that profile finds" {
 	equal "$(ktrace flame -i "$FIXTURES/graph.ktr" --json | jq '[.stacks[] | select(.frame == "schedule") | .ns] | add')" \
 		"$(ktrace profile -i "$FIXTURES/graph.ktr" --top 9999 --format jsonl | jq 'select(.function == "schedule") | .self_ns')"

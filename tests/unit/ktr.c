@@ -159,7 +159,7 @@ static void a_flipped_byte_is_found_and_the_rest_is_read(void **state)
 	buf_free(&got);
 }
 
-/* Chunks this large are decoded on other threads, ahead of their time. */
+/* Chunks this large are decoded ahead on other threads, or from a pipe in pieces. */
 static const struct stream_shape long_stream = { 9, 200000, 2, .long_size = 8 };
 
 static void damage_to_a_large_chunk_costs_only_that_chunk(void **state)
@@ -168,8 +168,10 @@ static void damage_to_a_large_chunk_costs_only_that_chunk(void **state)
 
 	(void)state;
 	make(long_stream, &file, &expected);
-	assert_true(read_back(buf_bytes(&file), false, false, &got));
-	assert_true(!strcmp(got.data, expected.data));
+	for (int piped = 0; piped < 2; piped++) {
+		assert_true(read_back(buf_bytes(&file), piped, false, &got));
+		assert_true(!strcmp(got.data, expected.data));
+	}
 	for (size_t fifth = 1; fifth < 5; fifth++) {
 		file.data[file.len * fifth / 5] ^= 1;
 		assert_false(read_back(buf_bytes(&file), false, true, &got));

@@ -121,24 +121,23 @@ static void add_events(unsigned cpu, unsigned type, size_t count)
 	add_records(cpu, type, 1, count);
 }
 
-/* Two tasks take turns at a shape of 60,000 bytes, so that each record is laid out anew. */
-static void add_long_records(unsigned cpu, size_t records)
+/* Two tasks take turns at a shape, so that each record is laid out anew. */
+static void put_turns(size_t records, size_t size)
 {
 	/* A time unit, no columns, and the tasks. */
 	buf_put(&content, "\1\0\0\0\0\2\2\0\2\0", 10);
-	wire_put_varint(&content, 3 + 60000);
+	wire_put_varint(&content, 1 + (size >= 1 << 7) + (size >= 1 << 14) + size);
 	wire_put_varint(&content, records);
 	wire_put_varint(&content, records);
-	wire_put_varint(&content, 60000);
+	wire_put_varint(&content, size);
 	wire_put_le(&content, 2, 1);
-	buf_fill(&content, 0, 60000 - 2);
+	buf_fill(&content, 0, size - 2);
 	buf_putc(&content, 4);
 	buf_fill(&content, 5, records - 1);
 	for (size_t i = 0; i < records; i++)
 		buf_putc(&content, (char)(i < 2 ? 2 : 3 + i % 2));
 	buf_putc(&content, 1);
 	buf_fill(&content, 0, records - 1);
-	add_records(cpu, 1, records, 1);
 }
 
 static void put_record(unsigned type)
@@ -241,15 +240,53 @@ static void events_without_end_are_refused(void **state)
 		add_events(cpu, 1, 1);
 	}
 	assert_outcome(PAST);
-	for (unsigned cpu = 0; cpu < 40; cpu++)
-		add_long_records(cpu, 250);
+	for (unsigned cpu = 0; cpu < 40; cpu++) {
+		put_turns(250, 60000);
+		add_records(cpu, 1, 250, 1);
+	}
 	assert_outcome("to decode");
-	add_long_records(0, 250000);
+	put_turns(250000, 60000);
+	add_records(0, 1, 250000, 1);
 	add_tail();
 	assert_outcome("events of CPU 0");
 	put_record(1);
 	add_events(CPU_LIMIT, 1, 1);
 	assert_outcome("past the format's limits");
+}
+
+static int count_to_gap(void *count, const struct batch *batch, struct error *err)
+{
+	(void)err;
+	batch_for_each(event, batch) {
+		if (event_is_gap(event) && gap_from_record(event->data).damage)
+			return 1;
+		++*(size_t *)count;
+	}
+	return 0;
+}
+
+static void a_chunk_that_stops_making_sense_ends_in_a_gap(void **state)
+{
+	const size_t records = 20000, sound = 15000;
+	struct error err;
+	size_t count = 0;
+
+	(void)state;
+	put_turns(records, 16);
+	/* A task token. The chunk has no hundredth task. */
+	content.data[content.len - 2 * records + sound] = 103;
+	add_records(0, 1, records, 1);
+	add_tail();
+
+	int fd = file_of(buf_bytes(&file));
+	struct source *source = source_open_fd(fd, "it", &(struct source_options){ 0 }, &err);
+
+	assert_int_equal(source_each(source, count_to_gap, &count, &err), 1);
+	assert_in_range(count, sound / 2, sound);
+	assert_int_equal(source_check(source, &err), -1);
+	source_close(source);
+	close(fd);
+	buf_free(&file);
 }
 
 static void heads_that_overlap_are_refused(void **state)
@@ -446,6 +483,7 @@ int main(void)
 		cmocka_unit_test(formats_that_are_dear_to_compile_are_refused),
 		cmocka_unit_test(deep_nesting_costs_only_the_part_that_has_it),
 		cmocka_unit_test(events_without_end_are_refused),
+		cmocka_unit_test(a_chunk_that_stops_making_sense_ends_in_a_gap),
 		cmocka_unit_test(heads_that_overlap_are_refused),
 		cmocka_unit_test(instances_share_one_budget),
 		cmocka_unit_test(a_newer_version_is_named),

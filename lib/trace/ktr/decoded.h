@@ -1,4 +1,4 @@
-/* An events chunk as whole records, which batches point into. */
+/* An events chunk, or a piece of one, as whole records, which batches point into. */
 #pragma once
 
 #include "lib/trace/batch.h"
@@ -26,6 +26,7 @@ struct decoded_chunk {
 	VEC(struct record_form) forms;
 	VEC(struct task_name) names;
 	struct buf records;
+	struct decoder *rest; /* of the chunk, or NULL */
 };
 
 /* The caller is its first holder. */

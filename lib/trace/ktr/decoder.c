@@ -1,7 +1,5 @@
 #include "lib/trace/ktr/decoder.h"
 
-#include <zstd.h>
-
 #include "lib/trace/ktr/column_reader.h"
 #include "lib/trace/ktr/sequence.h"
 
@@ -32,7 +30,8 @@ struct shape {
 	uint32_t form;
 	uint16_t size; /* 0 if it is not wanted */
 	uint16_t level;
-	uint32_t group;
+	uint16_t group;
+	bool was_used; /* in an earlier piece; its bytes are then those of its last record */
 };
 
 struct chunk_task {
@@ -41,12 +40,12 @@ struct chunk_task {
 };
 
 struct decoder {
-	ZSTD_DCtx *zstd;
 	bool swap;
 	bool types_are_sound;
 	uint32_t cpu;
 	uint64_t first_ts;
-	uint64_t count, wanted_count;
+	uint64_t count, wanted_count; /* of records */
+	uint64_t left, wanted_left;
 	struct decoded_chunk *out;
 
 	struct buf body, content;
@@ -55,6 +54,8 @@ struct decoder {
 	VEC(struct member) members;
 	VEC(struct shape) shapes;
 	VEC(struct chunk_task) tasks;
+	VEC(struct task_name) names;
+	VEC(struct record_form) forms;
 	struct map groups_by_id;
 	struct map task_numbers;     /* pid to number + 1 */
 	uint64_t opened[LEVELS + 1]; /* the last is for records without a depth */
@@ -63,17 +64,13 @@ struct decoder {
 
 struct decoder *decoder_new(void)
 {
-	struct decoder *decoder = mem_new(struct decoder);
-
-	decoder->zstd = mem_check(ZSTD_createDCtx());
-	return decoder;
+	return mem_new(struct decoder);
 }
 
 void decoder_free(struct decoder *decoder)
 {
 	if (!decoder)
 		return;
-	ZSTD_freeDCtx(decoder->zstd);
 	buf_free(&decoder->body);
 	buf_free(&decoder->content);
 	vec_free(&decoder->groups);
@@ -81,6 +78,8 @@ void decoder_free(struct decoder *decoder)
 	vec_free(&decoder->members);
 	vec_free(&decoder->shapes);
 	vec_free(&decoder->tasks);
+	vec_free(&decoder->names);
+	vec_free(&decoder->forms);
 	vec_free(&decoder->sequence.links);
 	map_free(&decoder->groups_by_id);
 	map_free(&decoder->task_numbers);
@@ -92,6 +91,8 @@ size_t decoder_memory(const struct decoder *decoder)
 	return sizeof(*decoder) + decoder->body.cap + decoder->content.cap +
 	       decoder->groups.cap * sizeof(struct group) +
 	       decoder->columns.cap * sizeof(struct column_reader) +
+	       decoder->names.cap * sizeof(struct task_name) +
+	       decoder->forms.cap * sizeof(struct record_form) +
 	       decoder->members.cap * sizeof(struct member) +
 	       decoder->shapes.cap * (sizeof(struct shape) + sizeof(struct shape_link));
 }
@@ -180,11 +181,10 @@ static bool read_groups(struct decoder *decoder, struct wire *in, struct wire *b
 
 static void read_tasks(struct decoder *decoder, struct wire *in)
 {
-	struct decoded_chunk *out = decoder->out;
 	uint32_t pid = 0;
 
 	for (size_t left = wire_bounded(in, decoder->count); left && !in->bad; left--) {
-		struct chunk_task task = { .name = out->names.len };
+		struct chunk_task task = { .name = decoder->names.len };
 
 		pid += unzigzag(wire_varint(in));
 
@@ -193,7 +193,7 @@ static void read_tasks(struct decoder *decoder, struct wire *in)
 
 		if (!count)
 			vec_push(
-				&out->names,
+				&decoder->names,
 				(struct task_name){
 					0, task_make(pid, 0, bytes_of(pid ? "<...>" : "<idle>")) });
 		for (size_t i = 0; i < count && !in->bad; i++) {
@@ -201,10 +201,10 @@ static void read_tasks(struct decoder *decoder, struct wire *in)
 				 group = wire_varint(in);
 			uint32_t tgid = group ? pid - (uint32_t)unzigzag(group - 1) : 0;
 
-			vec_push(&out->names,
+			vec_push(&decoder->names,
 				 (struct task_name){ since, task_make(pid, tgid, wire_bytes(in)) });
 		}
-		task.last_name = out->names.len - 1;
+		task.last_name = decoder->names.len - 1;
 		vec_push(&decoder->tasks, task);
 		map_put(&decoder->task_numbers, pid, (void *)(uintptr_t)decoder->tasks.len);
 	}
@@ -222,7 +222,6 @@ static bool add_shape(struct decoder *decoder, struct bytes bytes)
 
 	uint16_t type_id = load_number(bytes.data, 2, decoder->swap);
 	struct group *group = map_get(&decoder->groups_by_id, type_id);
-	struct decoded_chunk *out = decoder->out;
 	uintptr_t next_task = 0;
 
 	if (!group || bytes.len < group->least_size)
@@ -232,9 +231,9 @@ static bool add_shape(struct decoder *decoder, struct bytes bytes)
 			&decoder->task_numbers,
 			load_number(bytes.data + group->next_pid_at, 4, decoder->swap));
 	if (group->wanted &&
-	    (!group->form || out->forms.items[group->form - 1].size != bytes.len)) {
-		vec_push(&out->forms, (struct record_form){ group->type, bytes.len });
-		group->form = out->forms.len;
+	    (!group->form || decoder->forms.items[group->form - 1].size != bytes.len)) {
+		vec_push(&decoder->forms, (struct record_form){ group->type, bytes.len });
+		group->form = decoder->forms.len;
 	}
 	group->shape_count++;
 	group->shape_bytes += aligned(bytes.len);
@@ -299,15 +298,18 @@ static bool read_streams(struct decoder *decoder, struct wire *in)
 	return decoder->shapes.len && decoder->tasks.len;
 }
 
-static bool read_directory(struct decoder *decoder)
+bool decoder_start(struct decoder *decoder, struct ZSTD_DCtx_s *zstd)
 {
 	struct wire bits = wire_over(buf_bytes(&decoder->body));
 
-	decoder->tasks.len = decoder->columns.len = 0;
+	decoder->tasks.len = decoder->names.len = decoder->forms.len = decoder->columns.len = 0;
+	decoder->left = decoder->count;
+	decoder->wanted_left = decoder->wanted_count;
+	memset(decoder->opened, 0, sizeof(decoder->opened));
 	map_free(&decoder->groups_by_id);
 	map_free(&decoder->task_numbers);
 	sequence_reset(&decoder->sequence, decoder->first_ts);
-	if (!chunk_decompress(decoder->zstd, &bits, &decoder->content))
+	if (!decoder->types_are_sound || !chunk_decompress(zstd, &bits, &decoder->content))
 		return false;
 	pad(&decoder->content);
 
@@ -351,8 +353,8 @@ static inline bool add_record(struct decoder *decoder, struct shape *shape, uint
 {
 	struct buf *records = &decoder->out->records;
 	struct group *group = &decoder->groups.items[shape->group];
-	uint32_t pid = decoder->out->names.items[name].task.pid;
-	uint32_t same_shape_at = shape->at, at = records->len;
+	uint32_t pid = decoder->names.items[name].task.pid;
+	uint32_t at = records->len, same_shape_at = shape->at ? shape->at : at * shape->was_used;
 	char *record = buf_reserve(records, shape->size + 2 * COPY_STEP);
 
 	if (unlikely(at >= CHUNK_RECORDS_LIMIT))
@@ -392,7 +394,7 @@ static bool add_rows(struct decoder *decoder, const struct sequence_row *row, si
 			continue;
 		if (row->task != task || unlikely(ts >= renamed)) {
 			task = row->task;
-			renamed = find_name(&decoder->tasks.items[task], out->names.items, ts);
+			renamed = find_name(&decoder->tasks.items[task], decoder->names.items, ts);
 			name = decoder->tasks.items[task].name;
 		}
 		if (shape->name != name && !add_record(decoder, shape, name, ts, opened))
@@ -405,7 +407,7 @@ static bool add_rows(struct decoder *decoder, const struct sequence_row *row, si
 }
 
 /* A shape without columns needs a record each time that another task has it. */
-static size_t likely_record_bytes(const struct decoder *decoder)
+static size_t likely_record_bytes(const struct decoder *decoder, size_t rows)
 {
 	uint64_t bytes = 0;
 
@@ -414,32 +416,63 @@ static size_t likely_record_bytes(const struct decoder *decoder)
 			bytes += (uint64_t)group->shape_bytes / group->shape_count *
 				 (group->column_count ? group->count
 						      : MIN(group->count, 2 * group->shape_count));
+	bytes = bytes * rows / MAX(decoder->wanted_count, rows);
 	return MIN(bytes + 4 * COPY_STEP, CHUNK_RECORDS_LIMIT);
 }
 
-bool decoder_run(struct decoder *decoder, struct decoded_chunk *out)
+static void begin_piece(struct decoder *decoder, struct decoded_chunk *out, size_t rows)
+{
+	decoder->out = out;
+	out->cpu = decoder->cpu;
+	vec_renew(&out->rows, MIN(decoder->left, rows + BLOCK_ROWS));
+	buf_renew(&out->records, likely_record_bytes(decoder, rows));
+	/* No record is at 0. */
+	buf_fill(&out->records, 0, RECORD_ALIGNMENT);
+	vec_assign(&out->forms, &decoder->forms);
+	vec_assign(&out->names, &decoder->names);
+}
+
+/* The next piece cannot reach this one's records. */
+static void keep_last_records(struct decoder *decoder)
+{
+	vec_for_each(shape, &decoder->shapes) {
+		if (!shape->at)
+			continue;
+		memcpy(decoder->content.data + shape->bytes_at,
+		       decoder->out->records.data + shape->at, shape->size);
+		shape->at = 0;
+		shape->name = NO_NAME;
+		shape->was_used = true;
+	}
+}
+
+bool decoder_run(struct decoder *decoder, struct decoded_chunk *out, size_t enough)
 {
 	struct sequence_row rows[BLOCK_ROWS];
 
-	decoder->out = out;
-	out->cpu = decoder->cpu;
-	out->rows.len = out->forms.len = out->names.len = out->records.len = 0;
-	if (!decoder->types_are_sound || !read_directory(decoder))
-		return false;
-	memset(decoder->opened, 0, sizeof(decoder->opened));
-	vec_renew(&out->rows, MIN(decoder->count, decoder->wanted_count + BLOCK_ROWS));
-	buf_renew(&out->records, likely_record_bytes(decoder));
-	/* No record is at 0. */
-	buf_fill(&out->records, 0, RECORD_ALIGNMENT);
-	for (size_t left = decoder->count, count; left && out->rows.len < decoder->wanted_count;
-	     left -= count) {
-		count = MIN(left, BLOCK_ROWS);
+	/* Each piece takes a step for every shape and name. */
+	enough = MIN(MAX(enough, decoder->shapes.len + decoder->names.len), decoder->wanted_left);
+	begin_piece(decoder, out, MAX(enough, 1));
+	while (decoder->left && out->rows.len < enough) {
+		size_t count = MIN(decoder->left, BLOCK_ROWS);
+
 		if (!sequence_read(&decoder->sequence, rows, count) ||
 		    !add_rows(decoder, rows, count))
 			return false;
+		decoder->left -= count;
 	}
 	vec_for_each(group, &decoder->groups)
 		if (!fill_members(decoder, group))
 			return false;
-	return out->rows.len;
+	if (out->rows.len < MAX(enough, 1) || out->rows.len > decoder->wanted_left)
+		return false;
+	decoder->wanted_left -= out->rows.len;
+	if (decoder->wanted_left)
+		keep_last_records(decoder);
+	return true;
+}
+
+bool decoder_has_more(const struct decoder *decoder)
+{
+	return decoder->wanted_left;
 }

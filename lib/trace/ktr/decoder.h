@@ -8,11 +8,14 @@
 struct decoder *decoder_new(void);
 void decoder_free(struct decoder *decoder);
 
-/* Copies what decoder_run needs, and returns how many of the records are wanted. */
+/* Copies what the rest needs, which may run on any thread. Returns how many records are wanted. */
 size_t decoder_load(struct decoder *decoder, struct trace *trace,
 		    const struct events_summary *summary, struct bytes body,
 		    const struct source_hints *hints);
-/* On any thread. False if the chunk makes no sense, or has no record that is wanted. */
-bool decoder_run(struct decoder *decoder, struct decoded_chunk *out);
+/* These two are false if the chunk makes no sense. */
+bool decoder_start(struct decoder *decoder, struct ZSTD_DCtx_s *zstd);
+/* Replaces what out holds with the next wanted records: enough of them or more, or all the rest. */
+bool decoder_run(struct decoder *decoder, struct decoded_chunk *out, size_t enough);
+bool decoder_has_more(const struct decoder *decoder);
 
 size_t decoder_memory(const struct decoder *decoder);

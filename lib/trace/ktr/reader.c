@@ -15,6 +15,7 @@ struct read_lane {
 	bool queued;		     /* it is in the heap */
 	struct decoded_chunk *chunk; /* NULL between chunks */
 	const struct decoded_row *next_row;
+	bool is_broken; /* the rest of its chunk is to become a gap */
 	struct chunk_ref *first, *last;
 	uint64_t accounted; /* events kept or lost in the chunks passed so far */
 	uint64_t last_ts;
@@ -138,12 +139,11 @@ static void add_hole(struct reader *reader, struct batch *batch, const struct re
 	batch_add_gap(batch, reader->trace, lane->id.cpu, from, &gap);
 }
 
-static bool start_decoding(struct reader *reader, struct read_lane *lane,
-			   const struct chunk_ref *ref)
+static bool give_chunk(struct read_lane *lane, struct decoded_chunk *chunk)
 {
-	lane->chunk = unpacker_take(reader->unpacker, ref);
-	lane->next_row = lane->chunk ? lane->chunk->rows.items : NULL;
-	return lane->chunk;
+	lane->chunk = chunk;
+	lane->next_row = chunk ? chunk->rows.items : NULL;
+	return chunk;
 }
 
 /* Starts on the lane's next chunk, or steps over it. Adds one gap at most. */
@@ -161,7 +161,8 @@ static void open_chunk(struct reader *reader, struct read_lane *lane, struct bat
 	if (!ref->offset)
 		batch_add_gap(batch, reader->trace, lane->id.cpu, summary->first_ts,
 			      &(struct gap){ GAP_UNCOUNTED, summary->last_ts, false, true });
-	else if (unpacker_wants(reader->unpacker, summary) && !start_decoding(reader, lane, ref))
+	else if (unpacker_wants(reader->unpacker, summary) &&
+		 !give_chunk(lane, unpacker_take(reader->unpacker, ref)))
 		add_hole(reader, batch, lane, summary->kept + summary->lost, summary->first_ts,
 			 summary->last_ts);
 	lane->accounted += summary->kept + summary->lost;
@@ -176,18 +177,34 @@ static void open_chunk(struct reader *reader, struct read_lane *lane, struct bat
 	reader->passed = ref;
 }
 
-static inline void take_rows(struct reader *reader, struct read_lane *lane, struct batch *batch,
-			     uint64_t limit)
+/* For a lane with no row at hand: the next piece, the next chunk, or a gap. */
+static void move_on(struct reader *reader, struct read_lane *lane, struct batch *batch)
+{
+	struct decoded_chunk *ended = lane->chunk;
+
+	if (ended) {
+		give_chunk(lane, ended->rest ? unpacker_take_next(reader->unpacker, ended) : NULL);
+		lane->is_broken = ended->rest && !lane->chunk;
+		reader->ended_memory += decoded_memory(ended);
+		unpacker_retire(reader->unpacker, ended);
+	} else if (lane->is_broken) {
+		add_hole(reader, batch, lane, GAP_UNCOUNTED, lane->next_ts, lane->last_ts);
+		lane->is_broken = false;
+	} else {
+		open_chunk(reader, lane, batch);
+	}
+}
+
+/* False once the lane has no row at hand. */
+static inline bool take_rows(struct read_lane *lane, struct batch *batch, uint64_t limit)
 {
 	struct decoded_chunk *chunk = lane->chunk;
 
+	if (unlikely(!chunk))
+		return false;
 	batch_hold(batch, &chunk->loan);
 	lane->next_row = decoded_emit(chunk, lane->next_row, limit, batch);
-	if (likely(lane->next_row < chunk->rows.items + chunk->rows.len))
-		return;
-	reader->ended_memory += decoded_memory(chunk);
-	unpacker_retire(reader->unpacker, chunk);
-	lane->chunk = NULL;
+	return lane->next_row < chunk->rows.items + chunk->rows.len;
 }
 
 /* Takes from the earliest lane until another is earlier. */
@@ -199,15 +216,15 @@ static inline int step(struct reader *reader, struct batch *batch, uint64_t limi
 
 	if (rival && reader->heap.items[rival]->next_ts <= limit)
 		limit = MAX(reader->heap.items[rival]->next_ts, lane->next_ts + 1) - 1;
-	if (likely(lane->chunk)) {
-		take_rows(reader, lane, batch, limit);
-	} else {
-		open_chunk(reader, lane, batch);
+	if (unlikely(!take_rows(lane, batch, limit))) {
+		move_on(reader, lane, batch);
 		if (unpacker_check(reader->unpacker, err))
 			return -1;
 	}
 	if (likely(lane->chunk)) {
 		lane->next_ts = lane->next_row->ts;
+	} else if (lane->is_broken) {
+		lane->next_ts = batch->events[batch->len - 1].ts;
 	} else if (lane->first) {
 		lane->next_ts = next_chunk_ts(reader, lane);
 	} else {
@@ -221,6 +238,15 @@ static inline int step(struct reader *reader, struct batch *batch, uint64_t limi
 static inline bool has_enough(const struct reader *reader, const struct batch *batch)
 {
 	return batch_full(batch) || reader->ended_memory > ENDED_CHUNKS_PER_BATCH;
+}
+
+static void free_refs(struct chunk_ref *ref)
+{
+	for (struct chunk_ref *next; ref; ref = next) {
+		next = ref->next;
+		free(ref->rare);
+		free(ref);
+	}
 }
 
 static int read_batch(struct source *source, struct batch *batch, struct error *err)
@@ -248,18 +274,11 @@ static int read_batch(struct source *source, struct batch *batch, struct error *
 		source->settled = MAX(source->settled, mark);
 		if (batch->len || (moved && !catalog->ended))
 			return 1;
-		if (catalog->ended)
+		if (catalog->ended) {
+			unpacker_shrink(reader->unpacker);
 			return 0;
+		}
 		catalog_read_next(catalog);
-	}
-}
-
-static void free_refs(struct chunk_ref *ref)
-{
-	for (struct chunk_ref *next; ref; ref = next) {
-		next = ref->next;
-		free(ref->rare);
-		free(ref);
 	}
 }
 
@@ -268,8 +287,6 @@ static void free_lane(void *value)
 	struct read_lane *lane = value;
 
 	free_refs(lane->first);
-	if (lane->chunk)
-		loan_drop(&lane->chunk->loan);
 	free(lane);
 }
 
@@ -277,6 +294,8 @@ static void close_reader(struct source *source)
 {
 	struct reader *reader = container_of(source, struct reader, source);
 
+	vec_for_each(lane, &reader->heap)
+		unpacker_retire(reader->unpacker, (*lane)->chunk);
 	unpacker_free(reader->unpacker);
 	free_refs(reader->passed);
 	map_free_values(&reader->lanes, free_lane);

@@ -1,6 +1,7 @@
 #include "lib/trace/ktr/unpacker.h"
 
 #include <pthread.h>
+#include <zstd.h>
 
 #include "lib/base/turns.h"
 #include "lib/base/units.h"
@@ -15,11 +16,15 @@
 #define THREAD_LIMIT 3
 /* Records that are worth a thread, and memory that is worth using again. */
 #define LARGE_CHUNK 4096
+/* With no thread to run ahead, a chunk of more than this goes a few rows at a time. */
+#define WHOLE_CHUNK_LIMIT (3 * LARGE_CHUNK)
 
 struct job {
 	const struct chunk_ref *ref; /* NULL: it is free */
 	struct decoder *decoder;
 	struct decoded_chunk *chunk; /* NULL: the body is damaged */
+	ZSTD_DCtx *zstd;
+	size_t enough; /* rows */
 	size_t decoder_memory;
 	bool is_sound;
 	bool has_thread;
@@ -86,6 +91,12 @@ void unpacker_expect(struct unpacker *self, const struct chunk_ref *ref)
 		vec_push(&self->expected, ref);
 }
 
+static struct decoded_chunk *chunk_for(struct unpacker *self, size_t rows)
+{
+	return rows >= LARGE_CHUNK && self->spare.len ? self->spare.items[--self->spare.len]
+						      : decoded_new();
+}
+
 static void load(struct unpacker *self, struct job *job, const struct chunk_ref *ref)
 {
 	struct ktr_input *input = &self->catalog->input;
@@ -102,15 +113,18 @@ static void load(struct unpacker *self, struct job *job, const struct chunk_ref 
 	size_t wanted = decoder_load(job->decoder, self->source->traces.items[0], &ref->summary,
 				     found.body, &self->source->hints);
 
-	job->chunk = wanted >= LARGE_CHUNK && self->spare.len ? self->spare.items[--self->spare.len]
-							      : decoded_new();
+	if (!job->zstd)
+		job->zstd = mem_check(ZSTD_createDCtx());
+	job->enough = self->ahead || wanted <= WHOLE_CHUNK_LIMIT ? wanted : LARGE_CHUNK;
+	job->chunk = chunk_for(self, wanted);
 }
 
 static void *run(void *context)
 {
 	struct job *job = context;
 
-	job->is_sound = job->chunk && decoder_run(job->decoder, job->chunk);
+	job->is_sound = job->chunk && decoder_start(job->decoder, job->zstd) &&
+			decoder_run(job->decoder, job->chunk, job->enough);
 	return NULL;
 }
 
@@ -126,6 +140,12 @@ static void finish(struct unpacker *self, struct job *job)
 	self->memory += job->decoder_memory = job->decoder ? decoder_memory(job->decoder) : 0;
 	self->memory += job->chunk ? decoded_memory(job->chunk) : 0;
 	self->malformed += job->chunk && !job->is_sound;
+}
+
+static void abandon(struct unpacker *self, struct job *job)
+{
+	finish(self, job);
+	unpacker_retire(self, job->chunk);
 }
 
 static int latest_first(const void *left, const void *right)
@@ -145,7 +165,9 @@ static bool should_wait_for_memory(const struct unpacker *self)
 static void run_ahead(struct unpacker *self)
 {
 	if (!self->is_sorted) {
-		unsigned cpus = self->expected.len > 1 ? usable_cpus() : 1;
+		unsigned cpus = self->expected.len > 1 && !self->source->hints.is_one_of_many
+					? usable_cpus()
+					: 1;
 
 		self->ahead = cpus > 1 ? MIN(cpus, THREAD_LIMIT) : 0;
 		vec_sort(&self->expected, latest_first);
@@ -153,10 +175,8 @@ static void run_ahead(struct unpacker *self)
 	}
 	for (struct job *job = self->jobs; job < self->jobs + self->ahead; job++) {
 		/* The hints have narrowed since it began. */
-		if (job->ref && job->ref->is_passed) {
-			finish(self, job);
-			unpacker_retire(self, job->chunk);
-		}
+		if (job->ref && job->ref->is_passed)
+			abandon(self, job);
 		while (!job->ref && self->expected.len && !should_wait_for_memory(self)) {
 			const struct chunk_ref *ref = self->expected.items[--self->expected.len];
 
@@ -183,6 +203,11 @@ static struct decoded_chunk *take(struct unpacker *self, const struct chunk_ref 
 
 	if (!chunk)
 		unpacker_retire(self, job->chunk);
+	if (chunk && decoder_has_more(job->decoder)) {
+		chunk->rest = job->decoder;
+		job->decoder = NULL;
+		job->decoder_memory = 0;
+	}
 	return chunk;
 }
 
@@ -207,8 +232,30 @@ void unpacker_retire(struct unpacker *self, struct decoded_chunk *chunk)
 {
 	if (!chunk)
 		return;
+	if (chunk->rest)
+		self->memory -= decoder_memory(chunk->rest);
+	decoder_free(chunk->rest);
+	chunk->rest = NULL;
 	vec_push(&self->retired, chunk);
 	self->large_retired += is_large(chunk);
+}
+
+struct decoded_chunk *unpacker_take_next(struct unpacker *self, struct decoded_chunk *before)
+{
+	struct decoded_chunk *next = chunk_for(self, LARGE_CHUNK);
+	bool is_sound = decoder_run(before->rest, next, LARGE_CHUNK);
+
+	self->memory += decoded_memory(next);
+	if (!is_sound) {
+		self->malformed++;
+		unpacker_retire(self, next);
+		return NULL;
+	}
+	if (decoder_has_more(before->rest)) {
+		next->rest = before->rest;
+		before->rest = NULL;
+	}
+	return next;
 }
 
 void unpacker_reclaim(struct unpacker *self)
@@ -247,22 +294,29 @@ int unpacker_check(const struct unpacker *self, struct error *err)
 	return 0;
 }
 
+void unpacker_shrink(struct unpacker *self)
+{
+	for (struct job *job = self->jobs; job < self->jobs + COUNT_OF(self->jobs); job++) {
+		if (job->ref)
+			abandon(self, job);
+		self->memory -= job->decoder_memory;
+		decoder_free(job->decoder);
+		ZSTD_freeDCtx(job->zstd);
+		*job = (struct job){ 0 };
+	}
+	vec_for_each(chunk, &self->spare)
+		loan_drop(&(*chunk)->loan);
+	vec_free(&self->spare);
+	vec_free(&self->expected);
+}
+
 void unpacker_free(struct unpacker *self)
 {
 	if (!self)
 		return;
-	for (struct job *job = self->jobs; job < self->jobs + COUNT_OF(self->jobs); job++) {
-		if (job->has_thread)
-			pthread_join(job->thread, NULL);
-		unpacker_retire(self, job->ref ? job->chunk : NULL);
-		decoder_free(job->decoder);
-	}
+	unpacker_shrink(self);
 	vec_for_each(chunk, &self->retired)
 		loan_drop(&(*chunk)->loan);
-	vec_for_each(chunk, &self->spare)
-		loan_drop(&(*chunk)->loan);
-	vec_free(&self->expected);
 	vec_free(&self->retired);
-	vec_free(&self->spare);
 	free(self);
 }

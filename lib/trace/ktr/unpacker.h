@@ -14,10 +14,15 @@ void unpacker_expect(struct unpacker *unpacker, const struct chunk_ref *ref);
 
 /* NULL if it is damaged; else it has a row. Give it back with unpacker_retire. */
 struct decoded_chunk *unpacker_take(struct unpacker *unpacker, const struct chunk_ref *ref);
+/* For a piece that has a rest: the next, likewise. */
+struct decoded_chunk *unpacker_take_next(struct unpacker *unpacker, struct decoded_chunk *before);
 /* It may be NULL. Batches may still hold it. */
 void unpacker_retire(struct unpacker *unpacker, struct decoded_chunk *chunk);
 /* Takes back the retired chunks that no batch holds any more. */
 void unpacker_reclaim(struct unpacker *unpacker);
+
+/* Ends the work ahead, and frees what it keeps for more. */
+void unpacker_shrink(struct unpacker *unpacker);
 
 /* Fails if the chunks taken so far are past the format's limits. */
 int unpacker_check(const struct unpacker *unpacker, struct error *err);
