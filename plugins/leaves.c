@@ -133,6 +133,7 @@ static void read_one(struct leaves *leaves)
 
 int leaves_read(struct leaves *leaves, struct leafy_batch **leafy, struct error *err)
 {
+	batch_clear((*leafy)->batch);
 	vec_push(&leaves->spare, *leafy);
 	while (leaves->more > 0 && leaves->ahead.len <= READ_AHEAD &&
 	       (!leaves->ahead.len || leaves->ahead.items[0]->undecided))

@@ -21,7 +21,7 @@ static void close_script(struct source *source)
 	vec_for_each(trace, &source->traces)
 		trace_free(*trace);
 	vec_free(&source->traces);
-	free(container_of(source, struct script, source)->events);
+	batch_free(container_of(source, struct script, source)->events);
 	free(source);
 }
 

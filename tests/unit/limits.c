@@ -21,6 +21,7 @@
 #define PAST "is past the limits"
 
 static struct buf file, content;
+static bool trusts_index;
 
 static int file_of(struct bytes bytes)
 {
@@ -34,7 +35,7 @@ static int file_of(struct bytes bytes)
 static int report(int fd, struct error *err)
 {
 	struct source *source =
-		source_open_fd(fd, "it", &(struct source_options){ .verify = true }, err);
+		source_open_fd(fd, "it", &(struct source_options){ .verify = !trusts_index }, err);
 	struct output_options options = { .fd = open("/dev/null", O_WRONLY) };
 	int result = !source || output_named("text", err)->write(source, &options, err) ||
 		     source_check(source, err);
@@ -298,6 +299,28 @@ static void heads_that_overlap_are_refused(void **state)
 	assert_outcome(PAST);
 }
 
+static void an_index_in_many_parts_takes_little_memory(void **state)
+{
+	uint8_t tail[TAIL_SUMMARY_SIZE];
+	struct buf summary = { 0 };
+	uint64_t last = 0;
+
+	(void)state;
+	while (file.len < 3 * MB) {
+		summary.len = 0;
+		wire_put_varint(&summary, last);
+		last = MAX(file.len, KTR_HEAD_SIZE);
+		add_chunks(CHUNK_INDEX, buf_bytes(&summary), 1);
+	}
+	store_le(tail, 8, last);
+	store_le(tail + 8, 8, file.len);
+	chunk_put(&file, CHUNK_TAIL, (struct bytes){ tail, sizeof(tail) }, (struct bytes){ 0 });
+	buf_free(&summary);
+	trusts_index = true;
+	assert_outcome(NULL);
+	trusts_index = false;
+}
+
 static void instances_share_one_budget(void **state)
 {
 	(void)state;
@@ -403,6 +426,7 @@ static void twice_the_symbols_of_a_large_kernel_are_read(void **state)
 struct machine {
 	struct source source;
 	unsigned types;
+	bool is_regular; /* a count and a short tail, so that the file is tiny */
 	uint64_t made, total, random;
 };
 
@@ -414,14 +438,18 @@ static int read_machine(struct source *source, struct batch *batch, struct error
 	(void)err;
 	for (; self->made < self->total && !batch_full(batch); self->made++) {
 		uint16_t id = 1 + self->made / trace->cpu_count % self->types;
-		uint32_t record[6] = { 0 };
+		uint32_t record[1024] = { 0 };
+		size_t size =
+			self->is_regular && self->made < trace->cpu_count ? sizeof(record) : 24;
 
 		store_number(record, 2, false, id);
-		for (size_t i = 2; i < COUNT_OF(record); i++)
-			record[i] = random_next(&self->random) % 1000;
+		for (size_t i = 2; i < 6; i++)
+			record[i] =
+				self->is_regular ? self->made : random_next(&self->random) % 1000;
+		record[size / 4 - 1] |= 1;
 		batch_add(batch, &(struct event){ 1 + self->made, trace_type(trace, id),
 						  &(struct task){ 0, 0, "task" }, (uint8_t *)record,
-						  sizeof(record), self->made % trace->cpu_count });
+						  size, self->made % trace->cpu_count });
 	}
 	return batch->len > 0;
 }
@@ -438,6 +466,7 @@ static void assert_comes_back(const char *format, unsigned cpus, unsigned types,
 	struct trace *trace = trace_new(8, HOST_IS_BIG_ENDIAN);
 	struct machine machine = { { .read = read_machine, .traces = { &trace, 1, 1 } },
 				   types,
+				   each > 1000,
 				   .total = (uint64_t)cpus * types * each };
 	struct output_options options = { .fd = file_of((struct bytes){ 0 }), .dat_version = 7 };
 	struct error err = { 0 };
@@ -450,6 +479,8 @@ static void assert_comes_back(const char *format, unsigned cpus, unsigned types,
 		buf_printf(&content, "name: e%u\nID: %u\n%s", id, id, trace_common_fields);
 		for (unsigned at = 8; at < 24; at += 4)
 			buf_printf(&content, "\tfield:int a%u;\toffset:%u;\tsize:4;\n", at, at);
+		buf_puts(&content,
+			 machine.is_regular ? "\tfield:u8 tail[];\toffset:24;\tsize:0;\n" : "");
 		trace_declare(trace, "test", buf_bytes(&content), &err);
 	}
 	assert_int_equal(output_named(format, &err)->write(&machine.source, &options, &err), 0);
@@ -473,6 +504,7 @@ static void the_largest_machines_are_read(void **state)
 	(void)state;
 	assert_comes_back("ktr", 256, 150, 20);
 	assert_comes_back("ktr", CPU_LIMIT, 2, 30);
+	assert_comes_back("ktr", 100, 1, 6000);
 	assert_comes_back("dat", 1024, 10, 10);
 }
 
@@ -485,6 +517,7 @@ int main(void)
 		cmocka_unit_test(events_without_end_are_refused),
 		cmocka_unit_test(a_chunk_that_stops_making_sense_ends_in_a_gap),
 		cmocka_unit_test(heads_that_overlap_are_refused),
+		cmocka_unit_test(an_index_in_many_parts_takes_little_memory),
 		cmocka_unit_test(instances_share_one_budget),
 		cmocka_unit_test(a_newer_version_is_named),
 		cmocka_unit_test(a_trace_dat_with_absurd_tables_is_refused),

@@ -131,7 +131,8 @@ static void take(struct catalog *catalog, const struct chunk *chunk)
 	else if (ktr_is_table(chunk->kind))
 		ktr_read_table(catalog, chunk);
 	else if (!chunk->body_is_sound)
-		source_damage(catalog->source, "the index at byte %" PRIu64 " is damaged",
+		source_damage(catalog->source, "the %s at byte %" PRIu64 " is damaged",
+			      chunk->kind == CHUNK_RARE ? "copy of rare events" : "index",
 			      chunk->offset);
 	else if (chunk->kind == CHUNK_RARE)
 		take_rare(catalog, chunk);

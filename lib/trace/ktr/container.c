@@ -179,7 +179,7 @@ bool chunk_decompress(ZSTD_DCtx *zstd, struct wire *body, struct buf *out)
 	size_t len = wire_bounded(body, CHUNK_BODY_LIMIT);
 	size_t frame_len = ZSTD_findFrameCompressedSize(body->at, wire_left(body));
 
-	buf_renew(out, len + 4096);
+	out->len = 0;
 	if (body->bad || ZSTD_isError(frame_len))
 		return false;
 

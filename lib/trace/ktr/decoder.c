@@ -15,7 +15,7 @@ struct group {
 	uint32_t left;	     /* of those, not yet given to its columns */
 	uint32_t least_size; /* of a record that holds the fields that the codes use */
 	uint32_t form;	     /* of its latest shape, + 1 */
-	uint32_t shape_count, shape_bytes;
+	uint32_t shape_count, shape_bytes, smallest_shape;
 	uint32_t first_column;
 	uint16_t column_count;
 	uint16_t depth_at;
@@ -46,6 +46,7 @@ struct decoder {
 	uint64_t first_ts;
 	uint64_t count, wanted_count; /* of records */
 	uint64_t left, wanted_left;
+	size_t record_bytes; /* in its pieces so far */
 	struct decoded_chunk *out;
 
 	struct buf body, content;
@@ -93,6 +94,7 @@ size_t decoder_memory(const struct decoder *decoder)
 	       decoder->columns.cap * sizeof(struct column_reader) +
 	       decoder->names.cap * sizeof(struct task_name) +
 	       decoder->forms.cap * sizeof(struct record_form) +
+	       decoder->tasks.cap * sizeof(struct chunk_task) +
 	       decoder->members.cap * sizeof(struct member) +
 	       decoder->shapes.cap * (sizeof(struct shape) + sizeof(struct shape_link));
 }
@@ -235,7 +237,8 @@ static bool add_shape(struct decoder *decoder, struct bytes bytes)
 		vec_push(&decoder->forms, (struct record_form){ group->type, bytes.len });
 		group->form = decoder->forms.len;
 	}
-	group->shape_count++;
+	if (!group->shape_count++ || bytes.len < group->smallest_shape)
+		group->smallest_shape = bytes.len;
 	group->shape_bytes += aligned(bytes.len);
 	sequence_add_shape(&decoder->sequence, type_id, next_task ? next_task - 1 : NO_TASK);
 	vec_push(&decoder->shapes,
@@ -303,12 +306,17 @@ bool decoder_start(struct decoder *decoder, struct ZSTD_DCtx_s *zstd)
 	struct wire bits = wire_over(buf_bytes(&decoder->body));
 
 	decoder->tasks.len = decoder->names.len = decoder->forms.len = decoder->columns.len = 0;
+	decoder->record_bytes = 0;
 	decoder->left = decoder->count;
 	decoder->wanted_left = decoder->wanted_count;
 	memset(decoder->opened, 0, sizeof(decoder->opened));
 	map_free(&decoder->groups_by_id);
 	map_free(&decoder->task_numbers);
 	sequence_reset(&decoder->sequence, decoder->first_ts);
+	/* So that neither the frame nor the padding moves it. */
+	buf_renew(&decoder->content,
+		  wire_bounded(&(struct wire){ bits.at, bits.end, false }, CHUNK_BODY_LIMIT) +
+			  BLOCK_OVERRUN);
 	if (!decoder->types_are_sound || !chunk_decompress(zstd, &bits, &decoder->content))
 		return false;
 	pad(&decoder->content);
@@ -406,18 +414,36 @@ static bool add_rows(struct decoder *decoder, const struct sequence_row *row, si
 	return true;
 }
 
-/* A shape without columns needs a record each time that another task has it. */
+/* It errs low if a group's shapes differ much in size, as nothing tells which are common. */
+static uint64_t likely_group_bytes(const struct group *group)
+{
+	uint64_t size = MIN(group->shape_bytes / group->shape_count, 2 * group->smallest_shape);
+
+	/* A shape without columns needs a record each time that another task has it. */
+	return group->column_count ? size * group->count : 2 * (uint64_t)group->shape_bytes;
+}
+
 static size_t likely_record_bytes(const struct decoder *decoder, size_t rows)
 {
 	uint64_t bytes = 0;
 
 	vec_for_each(group, &decoder->groups)
-		if (group->wanted && group->shape_count)
-			bytes += (uint64_t)group->shape_bytes / group->shape_count *
-				 (group->column_count ? group->count
-						      : MIN(group->count, 2 * group->shape_count));
-	bytes = bytes * rows / MAX(decoder->wanted_count, rows);
-	return MIN(bytes + 4 * COPY_STEP, CHUNK_RECORDS_LIMIT);
+		bytes += group->wanted && group->shape_count ? likely_group_bytes(group) : 0;
+	return MIN(bytes * rows / MAX(decoder->wanted_count, 1) + 4 * COPY_STEP,
+		   CHUNK_RECORDS_LIMIT);
+}
+
+/* How many rows are enough for a piece that was asked to have so many. */
+static size_t piece_rows(const struct decoder *decoder, size_t asked)
+{
+	size_t rest = decoder->wanted_left;
+
+	/* Pieces save nothing if the decoder, which they keep open, is the larger. */
+	if (rest * sizeof(struct decoded_row) + likely_record_bytes(decoder, rest) <=
+	    decoder_memory(decoder))
+		return rest;
+	/* Each takes a step for every shape and name. */
+	return MIN(MAX(asked, decoder->shapes.len + decoder->names.len), rest);
 }
 
 static void begin_piece(struct decoder *decoder, struct decoded_chunk *out, size_t rows)
@@ -450,9 +476,8 @@ bool decoder_run(struct decoder *decoder, struct decoded_chunk *out, size_t enou
 {
 	struct sequence_row rows[BLOCK_ROWS];
 
-	/* Each piece takes a step for every shape and name. */
-	enough = MIN(MAX(enough, decoder->shapes.len + decoder->names.len), decoder->wanted_left);
-	begin_piece(decoder, out, MAX(enough, 1));
+	enough = MAX(piece_rows(decoder, enough), 1);
+	begin_piece(decoder, out, enough);
 	while (decoder->left && out->rows.len < enough) {
 		size_t count = MIN(decoder->left, BLOCK_ROWS);
 
@@ -464,7 +489,8 @@ bool decoder_run(struct decoder *decoder, struct decoded_chunk *out, size_t enou
 	vec_for_each(group, &decoder->groups)
 		if (!fill_members(decoder, group))
 			return false;
-	if (out->rows.len < MAX(enough, 1) || out->rows.len > decoder->wanted_left)
+	if (out->rows.len < enough || out->rows.len > decoder->wanted_left ||
+	    (decoder->record_bytes += out->records.len) > CHUNK_RECORDS_LIMIT)
 		return false;
 	decoder->wanted_left -= out->rows.len;
 	if (decoder->wanted_left)

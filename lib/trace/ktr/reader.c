@@ -123,7 +123,8 @@ static void add_rare(struct source *source, struct chunk_ref *ref)
 	const struct read_lane *lane = map_get(&reader->lanes, lane_key(ref->summary.lane));
 	struct chunk_ref *whole = lane ? lane->last : NULL;
 
-	if (whole && !whole->rare && whole->summary.before == ref->summary.before)
+	if (whole && !whole->rare && whole->summary.before == ref->summary.before &&
+	    whole->summary.kept > ref->summary.kept)
 		whole->rare = ref;
 	else
 		free(ref);

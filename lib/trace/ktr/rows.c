@@ -83,9 +83,12 @@ static inline uint32_t *guess_for(struct chunk_rows *rows, const struct group *g
 static inline bool has_shape(const struct chunk_rows *rows, const struct group *group,
 			     struct bytes record, uint32_t number)
 {
+	if (number >= rows->shapes.len)
+		return false;
+
 	const struct row_shape *shape = &rows->shapes.items[number];
 
-	return number < rows->shapes.len && shape->group == group &&
+	return shape->group == group &&
 	       has_fixed_part(group, record.data,
 			      (const uint8_t *)rows->shape_bytes.store.data + shape->bytes_at) &&
 	       (likely(!group->varies_in_size) ||

@@ -16,8 +16,9 @@
 #define THREAD_LIMIT 3
 /* Records that are worth a thread, and memory that is worth using again. */
 #define LARGE_CHUNK 4096
-/* With no thread to run ahead, a chunk of more than this goes a few rows at a time. */
-#define WHOLE_CHUNK_LIMIT (3 * LARGE_CHUNK)
+/* Past this much, as with hundreds of CPUs, the open chunks go in small pieces. */
+#define AMPLE_MEMORY (32 << 20)
+#define SMALL_PIECE 512
 
 struct job {
 	const struct chunk_ref *ref; /* NULL: it is free */
@@ -91,6 +92,12 @@ void unpacker_expect(struct unpacker *self, const struct chunk_ref *ref)
 		vec_push(&self->expected, ref);
 }
 
+/* A whole chunk gives a thread something to run ahead with. Pieces take less memory. */
+static size_t rows_at_once(const struct unpacker *self)
+{
+	return self->memory > AMPLE_MEMORY ? SMALL_PIECE : self->ahead ? SIZE_MAX : LARGE_CHUNK;
+}
+
 static struct decoded_chunk *chunk_for(struct unpacker *self, size_t rows)
 {
 	return rows >= LARGE_CHUNK && self->spare.len ? self->spare.items[--self->spare.len]
@@ -115,8 +122,8 @@ static void load(struct unpacker *self, struct job *job, const struct chunk_ref 
 
 	if (!job->zstd)
 		job->zstd = mem_check(ZSTD_createDCtx());
-	job->enough = self->ahead || wanted <= WHOLE_CHUNK_LIMIT ? wanted : LARGE_CHUNK;
-	job->chunk = chunk_for(self, wanted);
+	job->enough = rows_at_once(self);
+	job->chunk = chunk_for(self, MIN(wanted, job->enough));
 }
 
 static void *run(void *context)
@@ -242,8 +249,8 @@ void unpacker_retire(struct unpacker *self, struct decoded_chunk *chunk)
 
 struct decoded_chunk *unpacker_take_next(struct unpacker *self, struct decoded_chunk *before)
 {
-	struct decoded_chunk *next = chunk_for(self, LARGE_CHUNK);
-	bool is_sound = decoder_run(before->rest, next, LARGE_CHUNK);
+	struct decoded_chunk *next = chunk_for(self, rows_at_once(self));
+	bool is_sound = decoder_run(before->rest, next, rows_at_once(self));
 
 	self->memory += decoded_memory(next);
 	if (!is_sound) {

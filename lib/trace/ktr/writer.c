@@ -70,7 +70,7 @@ static void send(struct ktr_writer *writer)
 	writer->out.len = 0;
 }
 
-/* Whether size more bytes can be written, and the file then still be closed. */
+/* Whether size more bytes can be written, and the file then still be closed. Sets errno if not. */
 static bool has_room(struct ktr_writer *writer, size_t size, size_t new_names)
 {
 	size_t names = new_names + writer->symbols_wanted.len + writer->strings_wanted.len +
@@ -78,15 +78,16 @@ static bool has_room(struct ktr_writer *writer, size_t size, size_t new_names)
 	size_t closing = CLOSING_ROOM + writer->index.len + CLOSING_ROOM_PER_NAME * names +
 			 CLOSING_ROOM_PER_CPU * (size_t)writer->trace->cpu_count;
 
-	if (writer->holds_room && !writer->refusal &&
-	    outlet_hold_room(writer->outlets, writer->out.len + size, closing))
-		writer->refusal = errno;
-	return !writer->refusal;
+	errno = writer->refusal;
+	return !writer->refusal &&
+	       !(writer->holds_room &&
+		 outlet_hold_room(writer->outlets, writer->out.len + size, closing));
 }
 
+/* Every later chunk is refused too, so that each CPU's events end at one place. */
 static int refuse_and_unlock(struct ktr_writer *writer, struct error *err)
 {
-	int cause = writer->refusal;
+	int cause = writer->refusal = errno;
 
 	pthread_mutex_unlock(&writer->lock);
 	errno = cause;
@@ -281,7 +282,8 @@ static size_t size_with_formats(const struct ktr_writer *writer, const struct en
 	return size;
 }
 
-/* The events are in the file already, so a failure here is left for the next call to find. */
+/* Its events are in the file already: it is left out if it does not fit, and a failed write is
+ * for the next call to find. */
 static void put_rare(struct ktr_writer *writer, const struct encoded_chunk *chunk)
 {
 	pthread_mutex_lock(&writer->lock);
