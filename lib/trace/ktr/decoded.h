@@ -55,6 +55,8 @@ static inline const struct decoded_row *decoded_emit(const struct decoded_chunk 
 		*event++ = (struct event){ at.ts,  forms[at.form].type, &names[at.name].task,
 					   record, forms[at.form].size, cpu };
 	}
+	/* The processor follows too few lanes by itself. */
+	__builtin_prefetch(row + 4);
 	batch->len = event - batch->events;
 	return row;
 }

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "lib/base/units.h"
+#include "lib/trace/ktr/lane_queue.h"
 #include "lib/trace/ktr/unpacker.h"
 
 /* A batch keeps alive each chunk that it has taken from. */
@@ -11,8 +12,7 @@
 
 struct read_lane {
 	struct lane_id id;
-	uint64_t next_ts;	     /* of its next record, or of its next chunk */
-	bool queued;		     /* it is in the heap */
+	bool queued;
 	struct decoded_chunk *chunk; /* NULL between chunks */
 	const struct decoded_row *next_row;
 	bool is_broken; /* the rest of its chunk is to become a gap */
@@ -26,52 +26,11 @@ struct reader {
 	struct trace *trace;
 	struct catalog catalog;
 	struct map lanes;
-	VEC(struct read_lane *) heap; /* the earliest first */
+	struct lane_queue queue; /* by each lane's next record, or else its next chunk */
 	struct unpacker *unpacker;
 	struct chunk_ref *passed; /* of a seekable file, which the unpacker still looks at */
 	size_t ended_memory;	  /* of the chunks that the batch at hand has taken to their end */
 };
-
-static inline bool is_earlier(const struct read_lane *a, const struct read_lane *b)
-{
-	if (a->next_ts != b->next_ts)
-		return a->next_ts < b->next_ts;
-	return a->id.cpu != b->id.cpu ? a->id.cpu < b->id.cpu : a->id.track < b->id.track;
-}
-
-static void heap_add(struct reader *reader, struct read_lane *lane)
-{
-	size_t at = reader->heap.len;
-
-	vec_push(&reader->heap, lane);
-	for (; at && is_earlier(lane, reader->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
-		reader->heap.items[at] = reader->heap.items[(at - 1) / 2];
-	reader->heap.items[at] = lane;
-	lane->queued = true;
-}
-
-/* The earlier of a place's children, or 0. */
-static inline size_t heap_child(const struct reader *reader, size_t at)
-{
-	size_t child = 2 * at + 1;
-
-	if (child >= reader->heap.len)
-		return 0;
-	return child + (child + 1 < reader->heap.len &&
-			is_earlier(reader->heap.items[child + 1], reader->heap.items[child]));
-}
-
-/* Moves the first lane to its place after its time has changed. */
-static inline void heap_settle(struct reader *reader)
-{
-	struct read_lane **heap = reader->heap.items, *lane = heap[0];
-	size_t at = 0;
-
-	for (size_t child; (child = heap_child(reader, at)) && is_earlier(heap[child], lane);
-	     at = child)
-		heap[at] = heap[child];
-	heap[at] = lane;
-}
 
 static bool lacks_chunks(const struct read_lane *lane)
 {
@@ -89,7 +48,7 @@ static uint64_t next_chunk_ts(const struct reader *reader, const struct read_lan
 
 static uint32_t lane_key(struct lane_id id)
 {
-	return id.cpu | (uint32_t)id.track << 16;
+	return (uint32_t)id.cpu << 16 | id.track;
 }
 
 static void add_chunk(struct source *source, struct chunk_ref *ref)
@@ -111,10 +70,10 @@ static void add_chunk(struct source *source, struct chunk_ref *ref)
 	lane->last = ref;
 	if (!source->streaming)
 		unpacker_expect(reader->unpacker, ref);
-	if (!lane->queued) {
-		lane->next_ts = next_chunk_ts(reader, lane);
-		heap_add(reader, lane);
-	}
+	if (!lane->queued)
+		lane_queue_add(&reader->queue, (struct queued_lane){ next_chunk_ts(reader, lane),
+								     lane_key(id), lane });
+	lane->queued = true;
 }
 
 static void add_rare(struct source *source, struct chunk_ref *ref)
@@ -154,8 +113,8 @@ static void open_chunk(struct reader *reader, struct read_lane *lane, struct bat
 	const struct events_summary *summary = &ref->summary;
 
 	if (lacks_chunks(lane)) {
-		add_hole(reader, batch, lane, summary->before - lane->accounted, lane->next_ts,
-			 summary->first_ts);
+		add_hole(reader, batch, lane, summary->before - lane->accounted,
+			 reader->queue.items->ts, summary->first_ts);
 		lane->accounted = summary->before;
 		return;
 	}
@@ -189,7 +148,8 @@ static void move_on(struct reader *reader, struct read_lane *lane, struct batch 
 		reader->ended_memory += decoded_memory(ended);
 		unpacker_retire(reader->unpacker, ended);
 	} else if (lane->is_broken) {
-		add_hole(reader, batch, lane, GAP_UNCOUNTED, lane->next_ts, lane->last_ts);
+		add_hole(reader, batch, lane, GAP_UNCOUNTED, reader->queue.items->ts,
+			 lane->last_ts);
 		lane->is_broken = false;
 	} else {
 		open_chunk(reader, lane, batch);
@@ -212,27 +172,26 @@ static inline bool take_rows(struct read_lane *lane, struct batch *batch, uint64
 static inline int step(struct reader *reader, struct batch *batch, uint64_t limit,
 		       struct error *err)
 {
-	struct read_lane *lane = reader->heap.items[0];
-	size_t rival = heap_child(reader, 0);
+	struct lane_queue *queue = &reader->queue;
+	struct read_lane *lane = queue->items->lane;
+	size_t rival = lane_queue_child(queue, 0);
 
-	if (rival && reader->heap.items[rival]->next_ts <= limit)
-		limit = MAX(reader->heap.items[rival]->next_ts, lane->next_ts + 1) - 1;
+	if (rival && queue->items[rival].ts <= limit)
+		limit = MAX(queue->items[rival].ts, queue->items->ts + 1) - 1;
 	if (unlikely(!take_rows(lane, batch, limit))) {
 		move_on(reader, lane, batch);
 		if (unpacker_check(reader->unpacker, err))
 			return -1;
 	}
 	if (likely(lane->chunk)) {
-		lane->next_ts = lane->next_row->ts;
-	} else if (lane->is_broken) {
-		lane->next_ts = batch->events[batch->len - 1].ts;
-	} else if (lane->first) {
-		lane->next_ts = next_chunk_ts(reader, lane);
+		lane_queue_delay(queue, lane->next_row->ts);
+	} else if (lane->is_broken || lane->first) {
+		lane_queue_delay(queue, lane->is_broken ? batch->events[batch->len - 1].ts
+							: next_chunk_ts(reader, lane));
 	} else {
 		lane->queued = false;
-		reader->heap.items[0] = reader->heap.items[--reader->heap.len];
+		lane_queue_drop_first(queue);
 	}
-	heap_settle(reader);
 	return 0;
 }
 
@@ -260,7 +219,7 @@ static int read_batch(struct source *source, struct batch *batch, struct error *
 	for (;;) {
 		uint64_t limit = MIN(catalog->horizon, source->hints.to);
 
-		while (reader->heap.len && reader->heap.items[0]->next_ts <= limit &&
+		while (reader->queue.len && reader->queue.items->ts <= limit &&
 		       !has_enough(reader, batch))
 			if (step(reader, batch, limit, err))
 				return -1;
@@ -295,12 +254,12 @@ static void close_reader(struct source *source)
 {
 	struct reader *reader = container_of(source, struct reader, source);
 
-	vec_for_each(lane, &reader->heap)
-		unpacker_retire(reader->unpacker, (*lane)->chunk);
+	vec_for_each(queued, &reader->queue)
+		unpacker_retire(reader->unpacker, queued->lane->chunk);
 	unpacker_free(reader->unpacker);
 	free_refs(reader->passed);
 	map_free_values(&reader->lanes, free_lane);
-	vec_free(&reader->heap);
+	vec_free(&reader->queue);
 	vec_free(&reader->catalog.cpu_last_ts);
 	ktr_input_close(&reader->catalog.input);
 	ZSTD_freeDCtx(reader->catalog.zstd);
@@ -341,9 +300,9 @@ struct source *ktr_source_open(int fd, struct bytes start, const struct source_o
 		catalog_read_all(catalog, options->verify);
 	}
 	/* The first mark gives the start and the wall clock. */
-	while (!catalog->ended && !catalog->last_mark && !reader->heap.len)
+	while (!catalog->ended && !catalog->last_mark && !reader->queue.len)
 		catalog_read_next(catalog);
-	if (!source->start && reader->heap.len)
-		source->start = reader->heap.items[0]->next_ts;
+	if (!source->start && reader->queue.len)
+		source->start = reader->queue.items->ts;
 	return source;
 }

@@ -15,7 +15,9 @@
 
 #define THREAD_LIMIT 3
 /* Records that are worth a thread, and memory that is worth using again. */
-#define LARGE_CHUNK 4096
+#define LARGE_CHUNK 2048
+/* Records whose memory is worth waiting for. */
+#define HUGE_CHUNK 16384
 /* Past this much, as with hundreds of CPUs, the open chunks go in small pieces. */
 #define AMPLE_MEMORY (32 << 20)
 #define SMALL_PIECE 512
@@ -166,7 +168,8 @@ static int latest_first(const void *left, const void *right)
 /* New memory costs as much as decoding into it, and the batches let go of a chunk soon. */
 static bool should_wait_for_memory(const struct unpacker *self)
 {
-	return !self->spare.len && self->large_retired;
+	return !self->spare.len && self->large_retired &&
+	       self->expected.items[self->expected.len - 1]->summary.kept >= HUGE_CHUNK;
 }
 
 static void run_ahead(struct unpacker *self)
