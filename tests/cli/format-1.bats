@@ -110,6 +110,19 @@ exports_the_same() {
 		jq -c '[.count, .sum]')" '[1000,48420]'
 }
 
+@test "format 1: a rare event is read from its copy, or else from its chunk" {
+	# The events chunk has bytes 807 to 10882, and the copy the 178 after them.
+	for byte in 5000 11000; do
+		cp "$FROZEN/rare.ktr" hit.ktr
+		printf '\0\0' | dd of=hit.ktr bs=1 seek=$byte conv=notrunc status=none
+		ktrace report -e sched_process_exec hit.ktr >text
+		equal "$(grep -o 'filename=[^ ]*' text | xargs)" 'filename=/usr/bin/sh filename=./paced filename=/bin/true'
+		run -1 ktrace info hit.ktr
+	done
+	contains "$output" 'the copy of rare events at byte 10883 is damaged'
+	equal "$(ktrace report hit.ktr | grep -c sys_enter_getppid)" 10001
+}
+
 @test "a file of a later format is said to be one" {
 	printf '\x89KTR\r\n\x02\x00\x08\x00\x00\x00\x73\x0d\xc0\x96' >later.ktr
 	tail -c +17 "$FROZEN/probes.ktr" >>later.ktr

@@ -79,6 +79,15 @@ start_family() {
 		| length' events)" 800
 }
 
+@test "a rare event among many has the same lines alone as in the whole report" {
+	# shellcheck disable=SC2016 # for the inner shell
+	ktrace record -F -e sys_enter_getppid -e sched_process_exec -- \
+		sh -c 'for _ in 1 2 3 4 5; do "$0" 30000 10000000; done' "$WORKLOADS/paced" >/dev/null
+	ktrace report -e sched_process_exec >alone
+	equal "$(grep -c /paced alone)" 5
+	diff alone <(ktrace report | grep -v sys_enter_getppid)
+}
+
 @test "names agree with the ones that sched_switch itself records" {
 	ktrace record -e sched_switch -- sh -c 'for _ in 1 2 3; do ls /; sleep 0.1; done' >/dev/null
 	equal "$(ktrace report --json | jq -c 'select(.pid != 0 and .comm != .fields.prev_comm)')" ""
