@@ -44,7 +44,8 @@ static inline bool lane_is_full(const struct lane *lane, unsigned lane_count)
 {
 	size_t share = CLAMP(2 * LANE_BYTES / lane_count, LANE_BYTES / 16, LANE_BYTES);
 
-	return lane->rows.len >= LANE_EVENTS ||
+	/* The encoder makes two more copies of records that do not repeat. */
+	return lane->rows.len >= LANE_EVENTS || lane->records.len >= LANE_BYTES / 4 * 3 ||
 	       lane->records.len + lane->rows.len * sizeof(struct lane_row) >= share;
 }
 
