@@ -9,18 +9,20 @@ static inline uint64_t word_at(const uint8_t *bytes, size_t at)
 	return load_number(bytes + at, 8, false);
 }
 
+/* The type comes first, as a shape of another can be shorter. */
 static inline bool has_fixed_part(const struct group *group, const uint8_t *record,
 				  const uint8_t *shape)
 {
 	const uint8_t *mask = group->shape_mask;
-	size_t at = group->last_word_at;
 
-	do {
+	if (memcmp(record, shape, RECORD_PID_AT) != 0)
+		return false;
+	for (size_t at = group->last_word_at; at; at -= 8) {
 		uint64_t differs = word_at(record, at) ^ word_at(shape, at);
 
 		if (differs && differs & word_at(mask, at))
 			return false;
-	} while ((at -= 8) != (size_t)-8);
+	}
 	return true;
 }
 
@@ -56,7 +58,6 @@ look_up_shape(struct chunk_rows *rows, struct group *group, struct bytes record,
 			 (struct row_shape){
 				 .followers = { number + 1 },
 				 .group = group,
-				 .bytes_at = rows->shape_bytes.entries.items[number].offset,
 				 .pid = INT64_MIN,
 				 .next_pid = load_number(shape + layout->next_pid_at, 4, swap),
 				 .last_member = UINT32_MAX,
@@ -68,8 +69,8 @@ look_up_shape(struct chunk_rows *rows, struct group *group, struct bytes record,
 
 /* Where to remember the shape of a record that begins and ends like this one, after the same shape.
  */
-static inline uint32_t *guess_for(struct chunk_rows *rows, const struct group *group,
-				  const uint8_t *record, uint32_t last)
+static inline struct shape_guess *guess_for(struct chunk_rows *rows, const struct group *group,
+					    const uint8_t *record, uint32_t last)
 {
 	uint64_t key = word_at(record, 0) + last;
 
@@ -81,18 +82,12 @@ static inline uint32_t *guess_for(struct chunk_rows *rows, const struct group *g
 }
 
 static inline bool has_shape(const struct chunk_rows *rows, const struct group *group,
-			     struct bytes record, uint32_t number)
+			     struct bytes record, struct shape_guess guess)
 {
-	if (number >= rows->shapes.len)
-		return false;
-
-	const struct row_shape *shape = &rows->shapes.items[number];
-
-	return shape->group == group &&
-	       has_fixed_part(group, record.data,
-			      (const uint8_t *)rows->shape_bytes.store.data + shape->bytes_at) &&
+	return has_fixed_part(group, record.data,
+			      (const uint8_t *)rows->shape_bytes.store.data + guess.bytes_at) &&
 	       (likely(!group->varies_in_size) ||
-		has_tail(group, record, intern_get(&rows->shape_bytes, number)));
+		has_tail(group, record, intern_get(&rows->shape_bytes, guess.number)));
 }
 
 static inline __attribute__((always_inline)) void find_shapes(struct chunk_rows *rows,
@@ -102,16 +97,22 @@ static inline __attribute__((always_inline)) void find_shapes(struct chunk_rows 
 	uint32_t *next = vec_reserve(&rows->shape_numbers, lane->rows.len), number = 0;
 	struct group *const *by_id = groups->by_id.items;
 	const uint8_t *records = (const uint8_t *)lane->records.data;
+	const struct lane_row *first = lane->rows.items, *end = first + lane->rows.len;
 
-	for (const struct lane_row *row = lane->rows.items, *end = row + lane->rows.len; row < end;
-	     row++) {
+	/* Each now stands for the first record's shape. */
+	memset(rows->guesses, 0, sizeof(rows->guesses));
+	for (const struct lane_row *row = first; row < end; row++) {
 		struct bytes record = { records + row->offset, row->size };
 		struct group *group = by_id[load_number(record.data, 2, swap)];
-		uint32_t *guess = guess_for(rows, group, record.data, number);
+		struct shape_guess *guess = guess_for(rows, group, record.data, number);
 
-		number = *guess;
-		if (unlikely(!has_shape(rows, group, record, number)))
-			number = *guess = look_up_shape(rows, group, record, swap);
+		number = guess->number;
+		if (unlikely(row == first || !has_shape(rows, group, record, *guess))) {
+			number = look_up_shape(rows, group, record, swap);
+			*guess = (struct shape_guess){
+				number, rows->shape_bytes.entries.items[number].offset
+			};
+		}
 		*next++ = number;
 	}
 }

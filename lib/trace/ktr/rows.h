@@ -11,20 +11,24 @@ struct row_shape {
 	struct group *group;
 	int64_t pid; /* that last had it */
 	int32_t next_pid;
-	uint32_t bytes_at;
 	uint32_t last_member; /* of its group */
 	uint16_t type_id;
 	bool has_next_pid;
+};
+
+/* It is checked, and saves a look-up. */
+struct shape_guess {
+	uint32_t number;
+	uint32_t bytes_at; /* in the store of shape_bytes */
 };
 
 /* All zeroes is empty. */
 struct chunk_rows {
 	struct intern shape_bytes;
 	VEC(struct row_shape) shapes;
-	VEC(uint32_t) shape_numbers;	   /* of each row */
-	uint32_t guesses[1 << GUESS_BITS]; /* of shape numbers: each is checked, and saves a look-up
-					    */
-	struct map task_numbers;	   /* pid to number + 1 */
+	VEC(uint32_t) shape_numbers; /* of each row */
+	struct shape_guess guesses[1 << GUESS_BITS];
+	struct map task_numbers; /* pid to number + 1 */
 	VEC(int32_t) task_pids;
 	struct step_model steps;
 	uint64_t time_unit;
