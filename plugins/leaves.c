@@ -21,8 +21,9 @@ struct leaves {
 
 struct leafy_batch *leafy_batch_new(void)
 {
-	struct leafy_batch *leafy = mem_new(struct leafy_batch);
+	struct leafy_batch *leafy = mem_resize(NULL, 1, sizeof(*leafy));
 
+	memset(leafy, 0, offsetof(struct leafy_batch, results));
 	leafy->batch = batch_new();
 	return leafy;
 }
