@@ -8,8 +8,6 @@
 
 /* Reading and writing take turns, so more threads than this only wait. */
 #define THREAD_LIMIT 6
-/* What a thread reads in one turn. */
-#define TURN_BATCHES 2
 #define PIPE_SIZE (1 << 20)
 
 struct shared {
@@ -22,8 +20,7 @@ struct shared {
 
 struct worker {
 	struct shared *shared;
-	struct leafy_batch *batches[TURN_BATCHES];
-	size_t filled;
+	struct leafy_batch *leafy;
 	struct lines lines;
 };
 
@@ -33,6 +30,7 @@ static void *new_worker(void *context)
 	struct worker *worker = mem_new(struct worker);
 
 	worker->shared = shared;
+	worker->leafy = leafy_batch_new();
 	worker->lines.options = shared->options;
 	worker->lines.source = shared->source;
 	worker->lines.context = shared->format->context;
@@ -45,8 +43,7 @@ static void free_worker(void *data)
 	struct worker *worker = data;
 	struct lines *lines = &worker->lines;
 
-	for (size_t i = 0; i < COUNT_OF(worker->batches); i++)
-		leafy_batch_free(worker->batches[i]);
+	leafy_batch_free(worker->leafy);
 	vec_for_each(text, &lines->type_text)
 		buf_free(text);
 	vec_free(&lines->type_text);
@@ -59,48 +56,36 @@ static void free_worker(void *data)
 	free(worker);
 }
 
-static int read_batch(struct shared *shared, struct leafy_batch **leafy, struct error *err)
+static int read_batch(void *data, struct error *err)
 {
-	if (!*leafy)
-		*leafy = leafy_batch_new();
+	struct worker *worker = data;
+	struct shared *shared = worker->shared;
+	int more = shared->leaves ? leaves_read(shared->leaves, &worker->leafy, err)
+				  : source_read(shared->source, worker->leafy->batch, err);
+	struct batch *batch = worker->leafy->batch;
 
-	int more = shared->leaves ? leaves_read(shared->leaves, leafy, err)
-				  : source_read(shared->source, (*leafy)->batch, err);
-	size_t shown = more > 0 ? (*leafy)->batch->len : 0;
+	if (more <= 0)
+		batch_clear(batch);
 
-	while (shown && (*leafy)->parts[shown - 1] == LEAF_EXIT)
+	size_t shown = batch->len;
+
+	while (shown && worker->leafy->parts[shown - 1] == LEAF_EXIT)
 		shown--;
+	worker->lines.previous_ts = shared->last_ts;
 	if (shown)
-		shared->last_ts = (*leafy)->batch->events[shown - 1].ts;
+		shared->last_ts = batch->events[shown - 1].ts;
 	return more;
 }
 
-static int read_batches(void *data, struct error *err)
-{
-	struct worker *worker = data;
-	size_t most = worker->shared->source->streaming ? 1 : TURN_BATCHES;
-
-	worker->lines.previous_ts = worker->shared->last_ts;
-	for (worker->filled = 0; worker->filled < most; worker->filled++) {
-		int more = read_batch(worker->shared, &worker->batches[worker->filled], err);
-
-		if (more <= 0)
-			return more;
-	}
-	return 1;
-}
-
-static void put_batches(void *data)
+static void put_batch(void *data)
 {
 	struct worker *worker = data;
 	struct lines *lines = &worker->lines;
 
 	lines->out.len = 0;
-	for (size_t i = 0; i < worker->filled; i++) {
-		lines->leafy = worker->batches[i];
-		memset(lines->memos, 0, sizeof(lines->memos));
-		worker->shared->format->put_batch(lines, lines->leafy->batch);
-	}
+	lines->leafy = worker->leafy;
+	memset(lines->memos, 0, sizeof(lines->memos));
+	worker->shared->format->put_batch(lines, lines->leafy->batch);
 }
 
 static int write_text(void *data, struct error *err)
@@ -132,8 +117,8 @@ int lines_write(struct source *source, const struct output_options *options,
 				       .most_threads = source->streaming ? 1 : THREAD_LIMIT,
 				       .new_worker = new_worker,
 				       .free_worker = free_worker,
-				       .read = read_batches,
-				       .prepare = put_batches,
+				       .read = read_batch,
+				       .prepare = put_batch,
 				       .finish = write_text };
 
 	if (check_time_style(source, options->time, err))
