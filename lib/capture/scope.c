@@ -145,35 +145,47 @@ static void read_listed(const struct scope *scope, const char *file, struct pids
 	free(text);
 }
 
+/* Returns how many ended before the kernel's id for them was known, or -1. */
+static int find_threads(const struct scope *scope, int process, struct pids *threads,
+			struct error *err)
+{
+	struct pids local = { 0 };
+	int id = 0, ended = 0;
+
+	proc_list(&local, "/proc/%d/task", process);
+	for (size_t i = 0; i < local.len && id >= 0; i++) {
+		if ((id = tasks_kernel_pid(scope->tasks, local.items[i], err)) > 0)
+			vec_push(threads, id);
+		ended += !id;
+	}
+	vec_free(&local);
+	return id < 0 ? -1 : ended;
+}
+
 int scope_add_threads(const struct scope *scope, int process, struct pids *threads,
 		      struct error *err)
 {
-	struct pids local = { 0 };
-	int id = 0;
-
-	proc_list(&local, "/proc/%d/task", process);
-	for (size_t i = 0; i < local.len && id >= 0; i++)
-		if ((id = tasks_kernel_pid(scope->tasks, local.items[i], err)) > 0)
-			vec_push(threads, id);
-	vec_free(&local);
-	return MIN(id, 0);
+	return find_threads(scope, process, threads, err) < 0 ? -1 : 0;
 }
 
-/* Returns how many threads were missing from the list, or -1. */
+/* Returns how many threads were missing from the list or may have left an heir that is, or -1. */
 static int add_missing(struct scope *scope, const char *file, int command_pid, struct error *err)
 {
 	struct pids threads = { 0 }, listed = { 0 };
 	struct map known = { 0 };
 	struct buf text = { 0 };
-	int missing = 0;
+	int missing = 0, ended = 0;
 
 	if (command_pid)
 		vec_push(&threads, command_pid);
 	vec_for_each(pid, &scope->processes) {
-		if (scope_add_threads(scope, *pid, &threads, err)) {
+		int count = find_threads(scope, *pid, &threads, err);
+
+		if (count < 0) {
 			vec_free(&threads);
 			return -1;
 		}
+		ended += count;
 	}
 	read_listed(scope, file, &listed);
 	vec_for_each(pid, &listed)
@@ -193,7 +205,7 @@ static int add_missing(struct scope *scope, const char *file, int command_pid, s
 	vec_free(&listed);
 	map_free(&known);
 	buf_free(&text);
-	return missing;
+	return missing < 0 ? -1 : missing + ended;
 }
 
 /*
