@@ -145,9 +145,17 @@ static void read_listed(const struct scope *scope, const char *file, struct pids
 	free(text);
 }
 
-/* Returns how many ended before the kernel's id for them was known, or -1. */
-static int find_threads(const struct scope *scope, int process, struct pids *threads,
-			struct error *err)
+void scope_note_traced(const struct scope *scope)
+{
+	struct pids listed = { 0 };
+
+	read_listed(scope, "set_event_pid", &listed);
+	tasks_note_traced(scope->tasks, &listed, !scope->spec->no_children);
+	vec_free(&listed);
+}
+
+int scope_add_threads(const struct scope *scope, int process, struct pids *threads,
+		      struct error *err)
 {
 	struct pids local = { 0 };
 	int id = 0, ended = 0;
@@ -162,12 +170,6 @@ static int find_threads(const struct scope *scope, int process, struct pids *thr
 	return id < 0 ? -1 : ended;
 }
 
-int scope_add_threads(const struct scope *scope, int process, struct pids *threads,
-		      struct error *err)
-{
-	return find_threads(scope, process, threads, err) < 0 ? -1 : 0;
-}
-
 /* Returns how many threads were missing from the list or may have left an heir that is, or -1. */
 static int add_missing(struct scope *scope, const char *file, int command_pid, struct error *err)
 {
@@ -179,7 +181,7 @@ static int add_missing(struct scope *scope, const char *file, int command_pid, s
 	if (command_pid)
 		vec_push(&threads, command_pid);
 	vec_for_each(pid, &scope->processes) {
-		int count = find_threads(scope, *pid, &threads, err);
+		int count = scope_add_threads(scope, *pid, &threads, err);
 
 		if (count < 0) {
 			vec_free(&threads);
@@ -225,6 +227,7 @@ static int list_threads(struct scope *scope, int command_pid, struct error *err)
 		if (missing < 0)
 			return -1;
 	}
+	scope_note_traced(scope);
 	return 0;
 }
 

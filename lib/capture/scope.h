@@ -22,11 +22,16 @@ int scope_find(struct scope *scope, const struct scope_spec *spec, struct error 
  * namespace it turns the spec's pids into the kernel's.
  */
 int scope_apply(struct scope *scope, int command_pid, struct error *err);
-/* Adds the kernel's ids of the threads of one of the processes. */
+/*
+ * Adds the kernel's ids of the threads of one of the processes. Returns how many ended before their
+ * id was known, or -1.
+ */
 int scope_add_threads(const struct scope *scope, int process, struct pids *threads,
 		      struct error *err);
 /* Adds processes that have taken the name or joined the cgroup since. */
 int scope_refresh(struct scope *scope, struct error *err);
+/* Brings tasks_was_traced up to date. Any thread may call. */
+void scope_note_traced(const struct scope *scope);
 /* Whether every traced task has exited. */
 bool scope_is_over(struct scope *scope);
 void scope_free(struct scope *scope);

@@ -1,7 +1,6 @@
 #include "lib/capture/section_cards.h"
 
 #include "lib/base/json.h"
-#include "lib/capture/proc.h"
 
 struct card_record {
 	struct own_header header;
@@ -110,7 +109,6 @@ static void free_rank(void *value)
 void section_cards_free(struct section_cards *cards)
 {
 	map_free_values(&cards->ranks, free_rank);
-	map_free(&cards->scope);
 	own_records_free(&cards->records);
 }
 
@@ -190,25 +188,17 @@ uint64_t section_cards_floor(const struct section_cards *cards)
 	return floor;
 }
 
-/* The tracers ignore pid lists, but the kernel keeps that of the events up to date. */
+/* The tracers ignore pid lists. */
 static bool is_in_scope(struct section_cards *cards, int32_t pid)
 {
 	const struct capture *capture = cards->capture;
 
-	if (!scope_is_narrowed(&capture->spec->scope) || (pid && pid == capture->scope.command_pid))
+	if (!scope_is_narrowed(&capture->spec->scope))
 		return true;
-	if (!cards->scope_is_fresh && !map_get(&cards->scope, pid)) {
-		char *text = instance_read(capture->instance, "set_event_pid");
-		struct pids listed = { 0 };
-
-		pids_scan(&listed, text ? text : "");
-		vec_for_each(member, &listed)
-			map_put(&cards->scope, *member, cards);
-		vec_free(&listed);
-		free(text);
-		cards->scope_is_fresh = true;
-	}
-	return map_get(&cards->scope, pid);
+	if (!cards->scope_is_fresh)
+		scope_note_traced(&capture->scope);
+	cards->scope_is_fresh = true;
+	return tasks_was_traced(capture->tasks, pid);
 }
 
 void section_cards_offer(void *context, const struct section *section)

@@ -12,7 +12,6 @@ struct section_cards {
 	uint64_t since; /* when the recording began; set it before the first section */
 	uint64_t seen;
 	struct map ranks; /* the longest so far on each CPU; for each task if tasks were named */
-	struct map scope; /* the tasks that have been seen in the kernel's pid list */
 	bool scope_is_fresh;
 	struct own_records records;
 	bool failed;

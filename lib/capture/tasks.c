@@ -9,7 +9,7 @@
 
 #include "lib/base/io.h"
 #include "lib/capture/kernel.h"
-#include "lib/capture/proc.h"
+#include "lib/capture/lineage.h"
 #include "lib/trace/trace.h"
 
 /* With more CPUs than this, the rings are made smaller than the kernel's 1.4 MB. */
@@ -25,6 +25,7 @@ struct tasks {
 	VEC(struct event) pending;
 	struct names names;
 	struct map first_groups; /* the process of each thread that was traced from the start */
+	struct lineage traced;
 	uint64_t known_until;
 	struct module_loads module_loads;
 	bool in_namespace;
@@ -81,9 +82,11 @@ static void set_first_name(struct tasks *tasks, const struct event *event, int32
 static void on_fork(struct tasks *tasks, const struct event *event)
 {
 	int32_t pid = (int32_t)number_of(event, "pid"), tgid = pid;
+	int32_t parent = (int32_t)number_of(event, "common_pid");
 
+	lineage_fork(&tasks->traced, parent, pid);
 	if (number_of(event, "clone_flags") & CLONE_THREAD)
-		tgid = group_of(tasks, (int32_t)number_of(event, "common_pid"), event->ts);
+		tgid = group_of(tasks, parent, event->ts);
 	if (!tgid)
 		tgid = group_of(tasks, pid, event->ts);
 	set_name(tasks, event->ts, pid, tgid, text_of(event, "comm"));
@@ -300,6 +303,7 @@ void tasks_close(struct tasks *tasks)
 	names_free(&tasks->names);
 	map_free(&tasks->kernel_pids);
 	map_free(&tasks->first_groups);
+	lineage_free(&tasks->traced);
 	pthread_mutex_destroy(&tasks->lock);
 	free(tasks);
 }
@@ -384,6 +388,27 @@ void tasks_remember(struct tasks *tasks, int pid)
 		pthread_mutex_unlock(&tasks->lock);
 	}
 	vec_free(&threads);
+}
+
+void tasks_note_traced(struct tasks *tasks, const struct pids *listed, bool with_children)
+{
+	pthread_mutex_lock(&tasks->lock);
+	/* What they have forked before they were listed is not traced. */
+	update(tasks);
+	tasks->traced.takes_children = with_children;
+	vec_for_each(pid, listed)
+		lineage_add(&tasks->traced, *pid);
+	pthread_mutex_unlock(&tasks->lock);
+}
+
+bool tasks_was_traced(struct tasks *tasks, int pid)
+{
+	pthread_mutex_lock(&tasks->lock);
+
+	bool was = lineage_has(&tasks->traced, pid);
+
+	pthread_mutex_unlock(&tasks->lock);
+	return was;
 }
 
 size_t tasks_forget_before(struct tasks *tasks, uint64_t ts)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/capture/proc.h"
 #include "lib/capture/ring.h"
 #include "lib/trace/ktr/encoder.h"
 
@@ -33,6 +34,10 @@ void tasks_name(struct tasks *tasks, struct encoder *encoder, const int32_t *pid
 		uint64_t last_ts);
 /* Notes a process's threads while they are still there to be asked. */
 void tasks_remember(struct tasks *tasks, int pid);
+/* Takes what the kernel's pid list holds. Their later forks are followed from here. */
+void tasks_note_traced(struct tasks *tasks, const struct pids *listed, bool with_children);
+/* Up to date as of the last tasks_note_traced, also for a task that has gone since. */
+bool tasks_was_traced(struct tasks *tasks, int pid);
 /* Returns how many names are left. */
 size_t tasks_forget_before(struct tasks *tasks, uint64_t ts);
 

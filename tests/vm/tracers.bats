@@ -166,3 +166,12 @@ card() {
 	ktrace record -q -p wakeup_rt -P 1 -- "$WORKLOADS/outranked" 50
 	equal "$(ktrace report | grep -c waiter)" 0
 }
+
+@test "record keeps the sections of tasks that have gone before it reads them" {
+	needs wakeup_rt
+	# The kernel takes a task off its pid list some time after it has been reaped.
+	# shellcheck disable=SC2016 # the traced shell's own variables
+	ktrace record -q -p wakeup_rt -F -- sh -c '
+		kill -STOP $PPID; "$WORKLOADS/outranked" 50; sleep 1; kill -CONT $PPID'
+	contains "$(ktrace report -e ktrace:section)" waiter
+}
