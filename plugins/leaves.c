@@ -141,7 +141,6 @@ int leaves_read(struct leaves *leaves, struct leafy_batch **leafy, struct error 
 		read_one(leaves);
 	if (!leaves->ahead.len) {
 		*leafy = leaves->spare.items[--leaves->spare.len];
-		batch_clear((*leafy)->batch);
 		if (leaves->more < 0)
 			*err = leaves->failure;
 		return leaves->more;

@@ -32,7 +32,7 @@ unsigned usable_cpus(void)
 	return sched_getaffinity(0, sizeof(cpus), &cpus) ? CPU_SETSIZE : CPU_COUNT(&cpus);
 }
 
-/* False if nothing was left to read. A thread is added for each piece that has another after it. */
+/* False if nothing was left to read. Each piece after the first adds a thread. */
 static bool read_piece(struct turns *turns, void *worker, unsigned long *ticket, int *more,
 		       struct error *err)
 {
@@ -48,7 +48,7 @@ static bool read_piece(struct turns *turns, void *worker, unsigned long *ticket,
 		if (*more <= 0)
 			turns->ended = true;
 	}
-	if (!turns->ended && turns->spare_threads) {
+	if (!turns->ended && turns->next_ticket > 1 && turns->spare_threads) {
 		turns->spare_threads--;
 		if (!pthread_create(&thread, NULL, work, turns))
 			vec_push(&turns->threads, thread);

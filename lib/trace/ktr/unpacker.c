@@ -26,8 +26,8 @@ struct job {
 	const struct chunk_ref *ref; /* NULL: it is free */
 	struct decoder *decoder;
 	struct decoded_chunk *chunk; /* NULL: the body is damaged */
-	ZSTD_DCtx *zstd;
-	size_t enough; /* rows */
+	ZSTD_DCtx *zstd;	     /* for its thread */
+	size_t enough;		     /* rows */
 	size_t decoder_memory;
 	bool is_sound;
 	bool has_thread;
@@ -122,18 +122,23 @@ static void load(struct unpacker *self, struct job *job, const struct chunk_ref 
 	size_t wanted = decoder_load(job->decoder, self->source->traces.items[0], &ref->summary,
 				     found.body, &self->source->hints);
 
-	if (!job->zstd)
-		job->zstd = mem_check(ZSTD_createDCtx());
 	job->enough = rows_at_once(self);
 	job->chunk = chunk_for(self, MIN(wanted, job->enough));
+}
+
+static void decode(struct job *job, ZSTD_DCtx *zstd)
+{
+	job->is_sound = job->chunk && decoder_start(job->decoder, zstd) &&
+			decoder_run(job->decoder, job->chunk, job->enough);
 }
 
 static void *run(void *context)
 {
 	struct job *job = context;
 
-	job->is_sound = job->chunk && decoder_start(job->decoder, job->zstd) &&
-			decoder_run(job->decoder, job->chunk, job->enough);
+	if (!job->zstd)
+		job->zstd = mem_check(ZSTD_createDCtx());
+	decode(job, job->zstd);
 	return NULL;
 }
 
@@ -142,7 +147,7 @@ static void finish(struct unpacker *self, struct job *job)
 	if (job->has_thread)
 		pthread_join(job->thread, NULL);
 	else
-		run(job);
+		decode(job, self->catalog->zstd);
 	job->has_thread = false;
 	job->ref = NULL;
 	self->memory -= job->decoder_memory;
@@ -180,7 +185,8 @@ static void run_ahead(struct unpacker *self)
 					: 1;
 
 		self->ahead = cpus > 1 ? MIN(cpus, THREAD_LIMIT) : 0;
-		vec_sort(&self->expected, latest_first);
+		if (self->ahead)
+			vec_sort(&self->expected, latest_first);
 		self->is_sorted = true;
 	}
 	for (struct job *job = self->jobs; job < self->jobs + self->ahead; job++) {
