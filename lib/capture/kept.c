@@ -52,6 +52,8 @@ static int save_state(struct capture *capture, json_t *state, const char *name, 
 		state, "start",
 		json_pack("[II]", (json_int_t)capture->start.ts, (json_int_t)capture->start.wall));
 	json_object_set_new(state, "counts", drain_save_counts(capture->drain));
+	tasks_remember_all(capture->tasks);
+	json_object_set_new(state, "groups", tasks_save_groups(capture->tasks));
 	json_object_set_new(state, "enabled_size", json_count(capture->enabled_size));
 	if (json_dump_file(state, next, JSON_COMPACT) || rename(next, path))
 		result = fail_errno(err, "cannot write %s", path);
@@ -141,6 +143,7 @@ static int attach(struct capture *capture, struct capture_spec *spec, const json
 	    !(capture->drain =
 		      drain_open(capture->instance, spec, &capture->clock, capture->tasks, err)))
 		return -1;
+	tasks_load_groups(capture->tasks, json_object_get(state, "groups"));
 	drain_load_counts(capture->drain, json_object_get(state, "counts"));
 	capture->enabled_size = json_amount(state, "enabled_size");
 	return 0;

@@ -1,4 +1,5 @@
 /* Keeps the symbols right while modules come and go, and take each other's addresses. */
+#include "lib/base/io.h"
 #include "lib/capture/kallsyms.h"
 #include "lib/capture/session.h"
 
@@ -84,6 +85,29 @@ static void read_first(struct capture *capture, const struct module_loads *loads
 	vec_for_each(symbol, &symbols->list)
 		symbol->since = last_load(loads, symbol->module);
 	symbols->time_matters = true;
+}
+
+static bool events_have_symbols(const struct capture *capture)
+{
+	const json_t *names = json_object_get(capture->trace->meta, "events_enabled");
+
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		const struct event_type *type = trace_type_named(
+			capture->trace, json_string_value(json_array_get(names, i)));
+
+		if (type && event_type_has_symbols(type))
+			return true;
+	}
+	return false;
+}
+
+void capture_name_present_modules(struct capture *capture)
+{
+	char *modules = io_read_text("/proc/modules");
+
+	if (modules && *modules && (capture->needs_symbols || events_have_symbols(capture)))
+		capture_load_symbols(capture);
+	free(modules);
 }
 
 void capture_follow_modules(struct capture *capture)

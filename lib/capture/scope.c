@@ -189,6 +189,8 @@ static int add_missing(struct scope *scope, const char *file, int command_pid, s
 		}
 		ended += count;
 	}
+	if (scope->keeps_lineage)
+		tasks_note_traced(scope->tasks, &threads, !scope->spec->no_children);
 	read_listed(scope, file, &listed);
 	vec_for_each(pid, &listed)
 		map_put(&known, *pid, scope);
@@ -227,7 +229,6 @@ static int list_threads(struct scope *scope, int command_pid, struct error *err)
 		if (missing < 0)
 			return -1;
 	}
-	scope_note_traced(scope);
 	return 0;
 }
 
@@ -252,8 +253,10 @@ int scope_apply(struct scope *scope, int command_pid, struct error *err)
 		return -1;
 	vec_for_each(pid, &scope->processes)
 		tasks_remember(scope->tasks, *pid);
-	if (!scope_is_narrowed(scope->spec))
+	if (!scope_is_narrowed(scope->spec)) {
+		tasks_remember_all(scope->tasks);
 		return 0;
+	}
 	if (!scope->spec->no_children &&
 	    (instance_append(scope->instance, "trace_options", "event-fork", err) ||
 	     (scope->has_functions &&

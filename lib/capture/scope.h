@@ -9,6 +9,7 @@ struct scope {
 	const struct instance *instance;
 	struct tasks *tasks;
 	bool has_functions; /* the function tracers have a list of their own */
+	bool keeps_lineage; /* for tasks_was_traced */
 	bool in_namespace;
 	struct pids processes; /* as /proc knows them */
 	int command_pid;       /* as the kernel knows it; 0 unless the command is in the scope */

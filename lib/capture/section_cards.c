@@ -109,6 +109,7 @@ static void free_rank(void *value)
 void section_cards_free(struct section_cards *cards)
 {
 	map_free_values(&cards->ranks, free_rank);
+	map_free(&cards->judged);
 	own_records_free(&cards->records);
 }
 
@@ -188,17 +189,33 @@ uint64_t section_cards_floor(const struct section_cards *cards)
 	return floor;
 }
 
-/* The tracers ignore pid lists. */
-static bool is_in_scope(struct section_cards *cards, int32_t pid)
+/* A task whose fork was lost, and which has gone since, cannot be told from a stranger. */
+static void look_at_scope(struct section_cards *cards, unsigned cpu)
 {
 	const struct capture *capture = cards->capture;
 
-	if (!scope_is_narrowed(&capture->spec->scope))
+	cards->scope_known_until = trace_clock_now(&capture->clock);
+	scope_note_traced(&capture->scope);
+
+	struct missed_forks missed = tasks_take_missed_forks(capture->tasks);
+
+	if (missed.records && !capture->spec->scope.no_children)
+		section_cards_add_gap(cards,
+				      &(struct section_gap){ .cpu = cpu,
+							     .from = missed.since,
+							     .until = cards->scope_known_until,
+							     .lost = missed.records });
+}
+
+/* The tracers ignore pid lists. */
+static bool is_in_scope(struct section_cards *cards, int32_t pid, const struct section_step *last)
+{
+	if (!scope_is_narrowed(&cards->capture->spec->scope))
 		return true;
-	if (!cards->scope_is_fresh)
-		scope_note_traced(&capture->scope);
-	cards->scope_is_fresh = true;
-	return tasks_was_traced(capture->tasks, pid);
+	if (last->ts >= cards->scope_known_until && !map_get(&cards->judged, pid))
+		look_at_scope(cards, last->cpu);
+	map_put(&cards->judged, pid, cards);
+	return tasks_was_traced(cards->capture->tasks, pid);
 }
 
 void section_cards_offer(void *context, const struct section *section)
@@ -215,7 +232,7 @@ void section_cards_offer(void *context, const struct section *section)
 	cards->seen++;
 	if (likely(ns <=
 		   (threshold ? threshold : rank_floor(cards, map_get(&cards->ranks, key)))) ||
-	    !is_in_scope(cards, pid) ||
+	    !is_in_scope(cards, pid, last) ||
 	    (!cpus_has(&spec->cpus, last->cpu) && cpus_count(&spec->cpus)))
 		return;
 	if (!threshold)
@@ -237,7 +254,7 @@ void section_cards_add_gap(struct section_cards *cards, const struct section_gap
 
 int section_cards_flush(struct section_cards *cards, struct error *err)
 {
-	cards->scope_is_fresh = false;
+	map_free(&cards->judged);
 	if (!cards->failed)
 		return own_records_flush(&cards->records, cards->capture->writer, err);
 	*err = cards->failure;

@@ -12,7 +12,8 @@ struct section_cards {
 	uint64_t since; /* when the recording began; set it before the first section */
 	uint64_t seen;
 	struct map ranks; /* the longest so far on each CPU; for each task if tasks were named */
-	bool scope_is_fresh;
+	uint64_t scope_known_until;
+	struct map judged; /* since the last flush: tasks that need no new look at the scope */
 	struct own_records records;
 	bool failed;
 	struct error failure;

@@ -32,7 +32,7 @@ static int check(struct capture *capture, void *state, struct error *err)
 				 "CONFIG_FUNCTION_TRACER");
 	if (sections->functions && kernel_check_function_hooks(err))
 		return -1;
-	capture->tracer_is_driven = true;
+	capture->tracer_is_driven = capture->scope.keeps_lineage = true;
 	capture->needs_symbols |= tracer_family_of(spec->tracer) == FAMILY_IRQSOFF;
 	return 0;
 }

@@ -115,6 +115,8 @@ size_t emptied_measure(const struct capture *capture);
 /* Returns 1 if the rings were emptied, and adds gaps from the last mark until then. Or 0, or -1. */
 int emptied_check(struct capture *capture, uint64_t until, struct error *err);
 /* modules.c */
+/* Call it once the events are enabled: a module can go before the file asks for its names. */
+void capture_name_present_modules(struct capture *capture);
 void capture_follow_modules(struct capture *capture);
 
 struct flight_file {

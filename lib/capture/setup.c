@@ -361,6 +361,8 @@ int capture_set_up(struct capture *capture, struct error *err)
 	if (!capture->drain || start_watcher(capture, err) || choose_tasks(capture, err) ||
 	    parts_run(capture, STEP_ENABLE, err) || publish_marker(capture, err))
 		return -1;
+	if (!spec->flight.stays)
+		capture_name_present_modules(capture);
 	if (capture->instance->borrowed)
 		return borrowed_settle(capture->instance->borrowed, err);
 	if (spec->flight.stays)

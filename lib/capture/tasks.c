@@ -1,39 +1,16 @@
-#include "lib/capture/tasks.h"
-
+/* Reads the instance that sees every task come and go, and keeps their names. */
 #include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "lib/base/io.h"
 #include "lib/capture/kernel.h"
-#include "lib/capture/lineage.h"
+#include "lib/capture/tasks_state.h"
 #include "lib/trace/trace.h"
 
 /* With more CPUs than this, the rings are made smaller than the kernel's 1.4 MB. */
 #define MANY_CPUS 16
 #define SMALL_RING_KB 256
-#define WAIT_EVENT "sched:sched_process_wait"
-
-struct tasks {
-	pthread_mutex_t lock;
-	struct instance *instance;
-	struct trace *formats;
-	VEC(struct ring) rings;
-	VEC(struct event) pending;
-	struct names names;
-	struct map first_groups; /* the process of each thread that was traced from the start */
-	struct lineage traced;
-	uint64_t known_until;
-	struct module_loads module_loads;
-	bool in_namespace;
-	int marker_fd, tether_fd;
-	struct map kernel_pids; /* of the tasks that have introduced themselves, by local pid */
-	bool sees_waits;
-	int asker, answer; /* a thread that is about to wait, and for whom it did */
-};
+#define SWEEP_LIMIT 3
 
 static uint64_t number_of(const struct event *event, const char *name)
 {
@@ -61,8 +38,8 @@ static int32_t group_of(struct tasks *tasks, int32_t pid, uint64_t ts)
 	return tgid || tasks->in_namespace || !proc_task(pid, &task, NULL) ? tgid : task.tgid;
 }
 
-static void set_name(struct tasks *tasks, uint64_t since, int32_t pid, int32_t tgid,
-		     struct bytes comm)
+void tasks_set_name(struct tasks *tasks, uint64_t since, int32_t pid, int32_t tgid,
+		    struct bytes comm)
 {
 	struct task task = task_make(pid, tgid, comm);
 
@@ -76,7 +53,8 @@ static void set_first_name(struct tasks *tasks, const struct event *event, int32
 	const struct task_history *history = names_history(&tasks->names, pid);
 
 	if (!history || !history_at(history, event->ts)->since)
-		set_name(tasks, 0, pid, group_of(tasks, pid, event->ts), text_of(event, field));
+		tasks_set_name(tasks, 0, pid, group_of(tasks, pid, event->ts),
+			       text_of(event, field));
 }
 
 static void on_fork(struct tasks *tasks, const struct event *event)
@@ -89,7 +67,7 @@ static void on_fork(struct tasks *tasks, const struct event *event)
 		tgid = group_of(tasks, parent, event->ts);
 	if (!tgid)
 		tgid = group_of(tasks, pid, event->ts);
-	set_name(tasks, event->ts, pid, tgid, text_of(event, "comm"));
+	tasks_set_name(tasks, event->ts, pid, tgid, text_of(event, "comm"));
 }
 
 static void on_rename(struct tasks *tasks, const struct event *event)
@@ -98,8 +76,8 @@ static void on_rename(struct tasks *tasks, const struct event *event)
 
 	set_first_name(tasks, event, pid, "oldcomm");
 	/* The event comes just before the new name is copied. */
-	set_name(tasks, event->ts + 1, pid, group_of(tasks, pid, event->ts),
-		 text_of(event, "newcomm"));
+	tasks_set_name(tasks, event->ts + 1, pid, group_of(tasks, pid, event->ts),
+		       text_of(event, "newcomm"));
 }
 
 static void on_end(struct tasks *tasks, const struct event *event)
@@ -138,6 +116,11 @@ static void on_wait(struct tasks *tasks, const struct event *event)
 /* After a gap any name may have changed unseen, so /proc is asked again. */
 static void on_gap(struct tasks *tasks, const struct event *event)
 {
+	struct gap gap = gap_from_record(event->data);
+
+	if (!tasks->missed.records)
+		tasks->missed.since = event->ts;
+	tasks->missed.records += MAX(gap.lost, 1);
 	map_for_each(entry, &tasks->names.by_pid) {
 		struct task_history *history = entry->value;
 		struct task task;
@@ -147,7 +130,7 @@ static void on_gap(struct tasks *tasks, const struct event *event)
 		if (proc_task((int)entry->key, &task, NULL))
 			names_set(&tasks->names, event->ts, &task);
 		else
-			history->ended = gap_from_record(event->data).until;
+			history->ended = gap.until;
 	}
 }
 
@@ -170,15 +153,27 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(((const struct event *)a)->ts, ((const struct event *)b)->ts);
 }
 
-static void update(struct tasks *tasks)
+/* Returns whether any ring had something. */
+static bool sweep(struct tasks *tasks)
 {
 	struct error ignored;
+	bool any = false;
 
 	vec_for_each(ring, &tasks->rings) {
 		/* The bound keeps a fork storm from holding the lock for ever. */
-		for (int reads = 0;
-		     reads < 256 && ring_take(ring, UINT64_MAX, false, &ignored) > 0;)
-			reads++;
+		for (int reads = 0; reads < 64 && ring_take(ring, UINT64_MAX, false, &ignored) > 0;
+		     reads++)
+			any = true;
+	}
+	return any;
+}
+
+void tasks_update(struct tasks *tasks)
+{
+	/* A task can be born on a CPU that has been read, and then fork on one that has not. */
+	for (int sweeps = 0; sweeps < SWEEP_LIMIT && sweep(tasks);)
+		sweeps++;
+	vec_for_each(ring, &tasks->rings) {
 		vec_for_each(row, &ring->lane.rows) {
 			const uint8_t *data = lane_record(&ring->lane, row - ring->lane.rows.items);
 			const struct event_type *type =
@@ -263,7 +258,7 @@ static struct tasks *open_tasks(const char *run, struct undo *undo, const char *
 	error_format(err, "someone has removed the instance %s", name);
 	tasks->instance = undo ? instance_create(undo, name, err) : instance_find(name);
 	free(name);
-	set_name(tasks, 0, 0, 0, bytes_of("<idle>"));
+	tasks_set_name(tasks, 0, 0, 0, bytes_of("<idle>"));
 	if (tasks->instance && !(undo && configure(tasks->instance, clock, err)) &&
 	    !follow(tasks, err))
 		return tasks;
@@ -311,7 +306,7 @@ void tasks_close(struct tasks *tasks)
 struct module_loads tasks_take_module_loads(struct tasks *tasks)
 {
 	pthread_mutex_lock(&tasks->lock);
-	update(tasks);
+	tasks_update(tasks);
 
 	struct module_loads loads = tasks->module_loads;
 
@@ -329,7 +324,7 @@ static void load_saved_names(struct tasks *tasks)
 		int32_t pid = (int32_t)strtol(line, &name, 10);
 
 		if (*name == ' ' && !names_history(&tasks->names, pid))
-			set_name(tasks, 0, pid, 0, bytes_of(name + 1));
+			tasks_set_name(tasks, 0, pid, 0, bytes_of(name + 1));
 	}
 	free(text);
 }
@@ -357,58 +352,14 @@ void tasks_name(struct tasks *tasks, struct encoder *encoder, const int32_t *pid
 {
 	pthread_mutex_lock(&tasks->lock);
 	if (last_ts > tasks->known_until) {
-		update(tasks);
+		tasks_update(tasks);
 		tasks->known_until = last_ts;
 	}
 	/* A task can be renamed, or end, just before /proc is read. */
 	if (look_up(tasks, pids, count))
-		update(tasks);
+		tasks_update(tasks);
 	encoder_name_tasks(encoder, &tasks->names);
 	pthread_mutex_unlock(&tasks->lock);
-}
-
-void tasks_remember(struct tasks *tasks, int pid)
-{
-	struct pids threads = { 0 };
-	struct error ignored;
-	int group = tasks_kernel_pid(tasks, pid, &ignored);
-	struct task task;
-
-	proc_list(&threads, "/proc/%d/task", pid);
-	vec_for_each(local, &threads) {
-		int thread = tasks_kernel_pid(tasks, *local, &ignored);
-
-		if (thread <= 0 || group <= 0)
-			continue;
-		pthread_mutex_lock(&tasks->lock);
-		map_put(&tasks->first_groups, thread, (void *)(uintptr_t)group);
-		if (tasks->in_namespace && !names_history(&tasks->names, thread) &&
-		    proc_task(*local, &task, NULL))
-			set_name(tasks, 0, thread, group, bytes_of(task.comm));
-		pthread_mutex_unlock(&tasks->lock);
-	}
-	vec_free(&threads);
-}
-
-void tasks_note_traced(struct tasks *tasks, const struct pids *listed, bool with_children)
-{
-	pthread_mutex_lock(&tasks->lock);
-	/* What they have forked before they were listed is not traced. */
-	update(tasks);
-	tasks->traced.takes_children = with_children;
-	vec_for_each(pid, listed)
-		lineage_add(&tasks->traced, *pid);
-	pthread_mutex_unlock(&tasks->lock);
-}
-
-bool tasks_was_traced(struct tasks *tasks, int pid)
-{
-	pthread_mutex_lock(&tasks->lock);
-
-	bool was = lineage_has(&tasks->traced, pid);
-
-	pthread_mutex_unlock(&tasks->lock);
-	return was;
 }
 
 size_t tasks_forget_before(struct tasks *tasks, uint64_t ts)
@@ -419,49 +370,4 @@ size_t tasks_forget_before(struct tasks *tasks, uint64_t ts)
 
 	pthread_mutex_unlock(&tasks->lock);
 	return left;
-}
-
-void tasks_introduce_self(const struct tasks *tasks)
-{
-	char text[32];
-
-	if (tasks->in_namespace)
-		io_write(tasks->marker_fd, text,
-			 snprintf(text, sizeof(text), "pid %-10d\n", (int)gettid()));
-}
-
-/* A wait for any task, child or not, leaves an event with its id, and the task notices nothing. */
-static int ask_by_waiting(struct tasks *tasks, int local_pid, struct error *err)
-{
-	if (!tasks->sees_waits &&
-	    instance_write(tasks->instance, event_file(WAIT_EVENT, "enable").path, "1", err))
-		return -1;
-	tasks->sees_waits = true;
-	tasks->asker = (int)(uintptr_t)map_get(&tasks->kernel_pids, gettid());
-	tasks->answer = -1;
-	/* A fork storm can overwrite the event. */
-	for (int tries = 0; tasks->asker && tasks->answer < 0 && tries < 3; tries++) {
-		waitid(P_PID, local_pid, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT);
-		update(tasks);
-	}
-	return tasks->answer >= 0
-		       ? tasks->answer
-		       : fail(err,
-			      "cannot learn the kernel's id of task %d from this pid namespace",
-			      local_pid);
-}
-
-int tasks_kernel_pid(struct tasks *tasks, int local_pid, struct error *err)
-{
-	if (!tasks->in_namespace)
-		return local_pid;
-	pthread_mutex_lock(&tasks->lock);
-	update(tasks);
-
-	int pid = (int)(uintptr_t)map_get(&tasks->kernel_pids, local_pid);
-
-	if (!pid)
-		pid = ask_by_waiting(tasks, local_pid, err);
-	pthread_mutex_unlock(&tasks->lock);
-	return pid;
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <jansson.h>
+
 #include "lib/capture/proc.h"
 #include "lib/capture/ring.h"
 #include "lib/trace/ktr/encoder.h"
@@ -20,6 +22,12 @@ struct module_loads {
 	size_t cap;
 };
 
+/* Forks may be among the records that the instance has lost. */
+struct missed_forks {
+	uint64_t records;
+	uint64_t since;
+};
+
 struct tasks *tasks_open(struct undo *undo, const char *clock, struct error *err);
 /* Takes up the instance that the run of that name left. */
 struct tasks *tasks_attach(const char *run, struct error *err);
@@ -34,10 +42,16 @@ void tasks_name(struct tasks *tasks, struct encoder *encoder, const int32_t *pid
 		uint64_t last_ts);
 /* Notes a process's threads while they are still there to be asked. */
 void tasks_remember(struct tasks *tasks, int pid);
+/* The same for every process; in a pid namespace for none, as each thread would take an event. */
+void tasks_remember_all(struct tasks *tasks);
+/* What has been remembered, for a later process. Load it before any other call. */
+json_t *tasks_save_groups(struct tasks *tasks);
+void tasks_load_groups(struct tasks *tasks, const json_t *pairs);
 /* Takes what the kernel's pid list holds. Their later forks are followed from here. */
 void tasks_note_traced(struct tasks *tasks, const struct pids *listed, bool with_children);
 /* Up to date as of the last tasks_note_traced, also for a task that has gone since. */
 bool tasks_was_traced(struct tasks *tasks, int pid);
+struct missed_forks tasks_take_missed_forks(struct tasks *tasks);
 /* Returns how many names are left. */
 size_t tasks_forget_before(struct tasks *tasks, uint64_t ts);
 

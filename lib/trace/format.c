@@ -234,6 +234,15 @@ const struct field *event_type_field_of(const struct event_type *type, const cha
 	return field && field->kind == kind ? field : NULL;
 }
 
+bool event_type_has_symbols(const struct event_type *type)
+{
+	bool has = type->role == ROLE_BPRINT;
+
+	for (unsigned i = 0; i < type->field_count; i++)
+		has |= type->fields[i].is_symbol;
+	return has;
+}
+
 static bool glob_matches(const char *pattern, const char *name)
 {
 	return !fnmatch(pattern, name, FNM_CASEFOLD);

@@ -109,6 +109,8 @@ const struct field *event_type_field(const struct event_type *type, const char *
 /* The same, but only a field of that kind will do. */
 const struct field *event_type_field_of(const struct event_type *type, const char *name,
 					enum field_kind kind);
+/* Whether printing it can take the kernel's symbols. */
+bool event_type_has_symbols(const struct event_type *type);
 /* Whether "system:event", an event's or a system's name, a glob of these, or "all" names it. */
 bool event_name_matches(const char *pattern, const char *system, const char *name);
 /* The same, for an event given as "system:name". */

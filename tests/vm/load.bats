@@ -55,16 +55,48 @@ totals() {
 	figures "$((4 * count)) forks: $(totals)"
 }
 
+start_crowd() {
+	: >ready
+	"$WORKLOADS/crowd" "$1" >ready 3>&- &
+	CROWD=$!
+	until [ -s ready ]; do sleep 0.2 && kill -0 $CROWD; done
+}
+
 @test "-p follows every one of a crowd of threads" {
 	count=$(size 200 5000)
-	"$WORKLOADS/crowd" "$count" >ready 3>&- &
-	crowd=$!
-	until [ -s ready ]; do sleep 0.2 && kill -0 $crowd; done
-	start_ktrace record -p $crowd -e sys_enter_getpriority
-	kill -USR1 $crowd
+	start_crowd "$count"
+	start_ktrace record -p "$CROWD" -e sys_enter_getpriority
+	kill -USR1 "$CROWD"
 	wait "$KTRACE"
 	equal "$(rightly_named)" "$count"
-	equal "$(ktrace report --pid $crowd | grep -c getpriority)" "$count"
+	equal "$(ktrace report --pid "$CROWD" | grep -c getpriority)" "$count"
+}
+
+@test "threads that end in a recording of the whole machine still belong to their process" {
+	start_crowd 20
+	start_ktrace record -e sys_enter_getpriority
+	kill -STOP "$KTRACE"
+	kill -USR1 "$CROWD"
+	wait "$CROWD"
+	kill -CONT "$KTRACE"
+	stop_ktrace
+	equal "$(ktrace report --pid "$CROWD" | grep -c getpriority)" 20
+}
+
+@test "threads that end before an extract still belong to their process" {
+	afterwards 'ktrace clean --all'
+	start_crowd 20
+	older=$CROWD
+	ktrace start -e sys_enter_getpriority
+	start_crowd 30
+	kill -USR1 "$older"
+	wait "$older"
+	ktrace extract
+	equal "$(ktrace report --pid "$older" | grep -c getpriority)" 20
+	kill -USR1 "$CROWD"
+	wait "$CROWD"
+	ktrace stop -o trace.ktr
+	equal "$(ktrace report --pid "$CROWD" | grep -c getpriority)" 30
 }
 
 @test "a CPU goes off and on, and all that it ran is kept under its number" {
@@ -94,6 +126,17 @@ totals() {
 	done
 	stop_and_check_counters
 	between "$(ktrace report | grep -c "=> $function")" "$rounds" 1000
+}
+
+@test "a module that is older than the run has its names after it is unloaded" {
+	[ -f /kernel/modules/loop.ko ] || skip "this kernel has no loop module"
+	load_module loop
+	start_ktrace record -e kmem:kfree
+	kill -STOP "$KTRACE"
+	/boot/busybox rmmod loop
+	kill -CONT "$KTRACE"
+	stop_ktrace
+	contains "$(ktrace report | grep -o 'call_site=loop_[a-z]*' | sort -u)" loop_
 }
 
 @test "four runs at once each account for every event" {

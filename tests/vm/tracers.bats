@@ -175,3 +175,21 @@ card() {
 		kill -STOP $PPID; "$WORKLOADS/outranked" 50; sleep 1; kill -CONT $PPID'
 	contains "$(ktrace report -e ktrace:section)" waiter
 }
+
+@test "sections of tasks whose forks were lost are told as missing" {
+	needs wakeup_rt
+	mkfifo go
+	# shellcheck disable=SC2016 # the traced shell's own variables
+	sh -c 'read -r _ <go; "$WORKLOADS/outranked" 50; taskset -c 1 "$WORKLOADS/renamer" 300' 3>&- &
+	BUSY=$!
+	start_ktrace record -p wakeup_rt -P "$BUSY"
+	kill -STOP "$KTRACE"
+	echo 8 >"$(ktrace_instance)-names/buffer_size_kb"
+	echo >go
+	wait "$BUSY"
+	sleep 1
+	kill -CONT "$KTRACE"
+	wait "$KTRACE"
+	contains "$(ktrace latency wakeup_rt --json -i trace.ktr | jq -r '.tracer_notes[]')" \
+		'Sections can be missing'
+}

@@ -62,11 +62,8 @@ static const struct known_type *meet_type(struct dat_reader *reader, uint16_t id
 {
 	struct known_type *known = vec_at(&reader->types, id);
 	const struct event_type *type = known->type = trace_type(reader->tables.trace, id);
-	bool has_symbols = type->role == ROLE_BPRINT;
 
-	for (unsigned i = 0; i < type->field_count; i++)
-		has_symbols |= type->fields[i].is_symbol;
-	if (has_symbols)
+	if (event_type_has_symbols(type))
 		dat_tables_need_symbols(&reader->tables);
 	find_namings(known);
 	return known;
