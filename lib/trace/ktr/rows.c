@@ -72,13 +72,15 @@ look_up_shape(struct chunk_rows *rows, struct group *group, struct bytes record,
 static inline struct shape_guess *guess_for(struct chunk_rows *rows, const struct group *group,
 					    const uint8_t *record, uint32_t last)
 {
-	uint64_t key = word_at(record, 0) + last;
+	uint64_t key = word_at(record, 0);
 
 	key = key * 0x9e3779b97f4a7c15 + (word_at(record, 8) & group->second_word_mask);
 	key = key * 0x9e3779b97f4a7c15 +
 	      (word_at(record, group->last_word_at) & group->last_word_mask);
 
-	return &rows->guesses[key * 0x9e3779b97f4a7c15 >> (64 - GUESS_BITS)];
+	/* The last shape joins at the end, so that the rest need not wait for it. */
+	return &rows->guesses[((key * 0x9e3779b97f4a7c15 >> (64 - GUESS_BITS)) ^ last) &
+			      (COUNT_OF(rows->guesses) - 1)];
 }
 
 static inline bool has_shape(const struct chunk_rows *rows, const struct group *group,
