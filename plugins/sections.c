@@ -27,6 +27,7 @@ struct sections {
 	uint64_t gaps;
 	uint64_t first_gap, gaps_end;
 	uint64_t longest_near_gap;
+	bool missed_forks;
 	bool was_disturbed;
 };
 
@@ -117,11 +118,13 @@ static void take_card(struct sections *sections, const struct event *event,
 static void take_gap(struct sections *sections, const struct event *event)
 {
 	uint64_t lost = section_field(event, "lost");
+	bool missed_forks = section_field(event, "missed_forks");
 
 	sections->first_gap = sections->gaps++ ? MIN(sections->first_gap, event->ts) : event->ts;
 	sections->gaps_end = MAX(sections->gaps_end, event->ts + section_field(event, "ns"));
 	sections->lost += lost;
-	sections->was_disturbed |= !lost;
+	sections->missed_forks |= missed_forks;
+	sections->was_disturbed |= !lost && !missed_forks;
 	sections->longest_near_gap =
 		MAX(sections->longest_near_gap, section_field(event, "longest"));
 }
@@ -164,6 +167,9 @@ static void add_gap_caveats(json_t *caveats, const struct sections *sections)
 	if (sections->lost)
 		buf_printf(&text, " %s of the tracer's records were lost; try a larger -b.",
 			   human_count(sections->lost).text);
+	if (sections->missed_forks)
+		buf_puts(&text, " The recorder fell behind the forks, and may have taken traced "
+				"tasks for others; leave out -F and -P to keep every task's.");
 	if (sections->was_disturbed)
 		buf_puts(&text, " Someone changed the top level's tracing_on or tracing_thresh.");
 	if (sections->longest_near_gap)

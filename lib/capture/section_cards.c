@@ -23,6 +23,7 @@ struct gap_record {
 	uint64_t ns;
 	uint64_t lost;
 	uint64_t longest;
+	uint64_t missed_forks;
 };
 
 /* The longest durations, longest first. */
@@ -75,6 +76,7 @@ int section_cards_init(struct section_cards *cards, struct capture *capture, boo
 		OWN_FIELD("u64 ns", struct gap_record, ns, false),
 		OWN_FIELD("u64 lost", struct gap_record, lost, false),
 		OWN_FIELD("u64 longest", struct gap_record, longest, false),
+		OWN_FIELD("u64 missed_forks", struct gap_record, missed_forks, false),
 		{ 0 },
 	};
 	const struct capture_spec *spec = capture->spec;
@@ -204,7 +206,7 @@ static void look_at_scope(struct section_cards *cards, unsigned cpu)
 				      &(struct section_gap){ .cpu = cpu,
 							     .from = missed.since,
 							     .until = cards->scope_known_until,
-							     .lost = missed.records });
+							     .missed_forks = true });
 }
 
 /* The tracers ignore pid lists. */
@@ -243,9 +245,11 @@ void section_cards_offer(void *context, const struct section *section)
 void section_cards_add_gap(struct section_cards *cards, const struct section_gap *gap)
 {
 	uint64_t from = MAX(gap->from, cards->since);
-	struct gap_record record = {
-		{ .type = OWN_SECTION_GAP }, gap->until - from, gap->lost, gap->longest
-	};
+	struct gap_record record = { { .type = OWN_SECTION_GAP },
+				     gap->until - from,
+				     gap->lost,
+				     gap->longest,
+				     gap->missed_forks };
 
 	if (gap->until >= from)
 		add(cards, (struct lane_id){ gap->cpu, TRACK_SECTION_GAPS }, from, &record,

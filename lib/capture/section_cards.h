@@ -33,8 +33,9 @@ struct section_gap {
 	unsigned cpu;
 	uint64_t from;
 	uint64_t until;
-	uint64_t lost;	  /* records; 0 if a change at the top level was the cause */
+	uint64_t lost;	  /* records; with none, and no missed forks, the top level was changed */
 	uint64_t longest; /* by the kernel's own maximum; 0 if unknown */
+	bool missed_forks;
 };
 
 void section_cards_add_gap(struct section_cards *cards, const struct section_gap *gap);

@@ -62,7 +62,10 @@ static void take_step(struct section_reader *reader, struct cpu_reader *cpu,
 
 static void store_loss(struct section_reader *reader, const struct section_step *step)
 {
-	struct section_gap gap = { step->cpu, step->ts, step->until, MAX(step->parent, 1), 0 };
+	struct section_gap gap = { .cpu = step->cpu,
+				   .from = step->ts,
+				   .until = step->until,
+				   .lost = MAX(step->parent, 1) };
 
 	if (reader->tracer->family == FAMILY_IRQSOFF)
 		gap.longest = section_tracer_maximum(reader->tracer);

@@ -33,9 +33,14 @@ static int32_t group_of(struct tasks *tasks, int32_t pid, uint64_t ts)
 	int32_t tgid = history ? history_at(history, ts)->task.tgid : 0;
 	struct task task;
 
-	if (!tgid)
-		tgid = (int32_t)(uintptr_t)map_get(&tasks->first_groups, pid);
-	return tgid || tasks->in_namespace || !proc_task(pid, &task, NULL) ? tgid : task.tgid;
+	if (tgid)
+		return tgid;
+	tgid = (int32_t)(uintptr_t)map_get(&tasks->first_groups, pid);
+
+	/* In a gap the id may have passed to another task. */
+	bool asks = (!tgid || tasks->had_gap) && !tasks->in_namespace;
+
+	return asks && proc_task(pid, &task, NULL) ? task.tgid : tgid;
 }
 
 void tasks_set_name(struct tasks *tasks, uint64_t since, int32_t pid, int32_t tgid,
@@ -118,6 +123,7 @@ static void on_gap(struct tasks *tasks, const struct event *event)
 {
 	struct gap gap = gap_from_record(event->data);
 
+	tasks->had_gap = true;
 	if (!tasks->missed.records)
 		tasks->missed.since = event->ts;
 	tasks->missed.records += MAX(gap.lost, 1);

@@ -34,8 +34,14 @@ void tasks_remember_all(struct tasks *tasks)
 {
 	struct pids processes = { 0 };
 
-	if (!tasks->in_namespace)
-		proc_list(&processes, "/proc");
+	if (tasks->in_namespace)
+		return;
+	pthread_mutex_lock(&tasks->lock);
+	/* Those whose exit was lost would stay for ever. */
+	if (tasks->had_gap)
+		map_free(&tasks->first_groups);
+	pthread_mutex_unlock(&tasks->lock);
+	proc_list(&processes, "/proc");
 	vec_for_each(pid, &processes)
 		tasks_remember(tasks, *pid);
 	vec_free(&processes);

@@ -16,6 +16,7 @@ struct tasks {
 	VEC(struct event) pending;
 	struct names names;
 	struct map first_groups; /* the process of each thread that is older than the recording */
+	bool had_gap;
 	struct lineage traced;
 	struct missed_forks missed;
 	uint64_t known_until;

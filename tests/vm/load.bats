@@ -99,6 +99,27 @@ start_crowd() {
 	equal "$(ktrace report --pid "$CROWD" | grep -c getpriority)" 30
 }
 
+@test "an id that passes to another process unseen does not stay with the old one" {
+	[ -e /proc/sys/kernel/ns_last_pid ] || skip "this kernel cannot be told the next pid"
+	afterwards 'ktrace clean --all'
+	start_crowd 1
+	id=$(cd "/proc/$CROWD/task" && printf '%s\n' * | grep -vx "$CROWD")
+	ktrace start -e sys_enter_write
+	echo 8 >"$(echo "$TRACEFS"/instances/*-names)/buffer_size_kb"
+	kill -USR1 "$CROWD"
+	wait "$CROWD"
+	mkfifo go
+	echo $((id - 1)) >/proc/sys/kernel/ns_last_pid
+	sh -c 'read -r _ <go; printf heir >/proc/self/comm; echo >named; read -r _ <go' 3>&- &
+	[ $! = "$id" ] || skip "another task took the id"
+	for cpu in 0 1; do taskset -c $cpu "$WORKLOADS/renamer" 200; done
+	echo >go
+	eventually test -s named
+	ktrace stop -o trace.ktr
+	contains "$(ktrace report --pid "$id")" heir
+	equal "$(ktrace report --pid "$CROWD" | grep -c heir)" 0
+}
+
 @test "a CPU goes off and on, and all that it ran is kept under its number" {
 	rounds=$(size 2 20)
 	start_ktrace record -e sys_enter_getpriority -e sched_switch

@@ -191,5 +191,5 @@ card() {
 	kill -CONT "$KTRACE"
 	wait "$KTRACE"
 	contains "$(ktrace latency wakeup_rt --json -i trace.ktr | jq -r '.tracer_notes[]')" \
-		'Sections can be missing'
+		'fell behind the forks'
 }
