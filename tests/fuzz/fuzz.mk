@@ -16,7 +16,7 @@ $(BUILD)/tests/fuzz/ktr $(BUILD)/tests/fuzz/dat: $(BUILD)/tests/fuzz/commands.o 
 	$(filter-out %/main.o,$(call objects,cmd))
 
 $(BUILD)/tests/fuzz/ktr: $(BUILD)/tests/fuzz/scramble.o
-$(BUILD)/tests/fuzz/ktr: LDFLAGS += -Wl,--wrap=instances_split
+$(BUILD)/tests/fuzz/ktr: override LDFLAGS += -Wl,--wrap=instances_split
 
 $(BUILD)/tests/fuzz/seeds: %: %.o $(BUILD)/libktrace.a
 	$(LINK) $(LIBS)

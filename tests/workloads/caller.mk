@@ -1,1 +1,1 @@
-$(BUILD)/tests/workloads/caller: LDFLAGS += -static
+$(BUILD)/tests/workloads/caller: override LDFLAGS += -static

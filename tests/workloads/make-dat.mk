@@ -1,1 +1,1 @@
-$(BUILD)/tests/workloads/make-dat: LDFLAGS += -Wl,--no-as-needed -lz -lzstd
+$(BUILD)/tests/workloads/make-dat: override LDFLAGS += -Wl,--no-as-needed -lz -lzstd
