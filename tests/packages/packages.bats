@@ -72,5 +72,6 @@ install_and_run() {
 	# It runs here on Debian 13's libraries, because the tests expect the text of Debian 12's trace-cmd.
 	"${inside[@]}" "${build[@]}" BUILD=build/debian13-gcc \
 		LDFLAGS="-Wl,--dynamic-linker=$libraries/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath=$libraries"
-	BUILD=build/debian13-gcc "$CHECKOUT"/tests/run cli unit
+	# The bats in that folder works only when the real one calls it.
+	PATH=${PATH//"$BATS_LIBEXEC":/} BUILD=build/debian13-gcc "$CHECKOUT"/tests/run cli unit
 }
