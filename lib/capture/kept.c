@@ -52,7 +52,9 @@ static int save_state(struct capture *capture, json_t *state, const char *name, 
 		state, "start",
 		json_pack("[II]", (json_int_t)capture->start.ts, (json_int_t)capture->start.wall));
 	json_object_set_new(state, "counts", drain_save_counts(capture->drain));
-	tasks_remember_all(capture->tasks);
+	/* In a namespace it would read names that the next extract needs. */
+	if (!proc_in_pid_namespace())
+		tasks_remember_all(capture->tasks);
 	json_object_set_new(state, "groups", tasks_save_groups(capture->tasks));
 	json_object_set_new(state, "enabled_size", json_count(capture->enabled_size));
 	if (json_dump_file(state, next, JSON_COMPACT) || rename(next, path))

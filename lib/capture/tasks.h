@@ -42,7 +42,7 @@ void tasks_name(struct tasks *tasks, struct encoder *encoder, const int32_t *pid
 		uint64_t last_ts);
 /* Notes a process's threads while they are still there to be asked. */
 void tasks_remember(struct tasks *tasks, int pid);
-/* The same for every process; in a pid namespace for none, as each thread would take an event. */
+/* The same for every process in /proc. In a pid namespace, either reads what has happened. */
 void tasks_remember_all(struct tasks *tasks);
 /* What has been remembered, for a later process. Load it before any other call. */
 json_t *tasks_save_groups(struct tasks *tasks);

@@ -30,11 +30,21 @@ void tasks_remember(struct tasks *tasks, int pid)
 	vec_free(&threads);
 }
 
+static int see_waits(struct tasks *tasks, bool on, struct error *err)
+{
+	if (on != tasks->sees_waits &&
+	    instance_write_number(tasks->instance, event_file(WAIT_EVENT, "enable").path, on, err))
+		return -1;
+	tasks->sees_waits = on;
+	return 0;
+}
+
 void tasks_remember_all(struct tasks *tasks)
 {
 	struct pids processes = { 0 };
+	struct error ignored;
 
-	if (tasks->in_namespace)
+	if (!proc_has_own_pids())
 		return;
 	pthread_mutex_lock(&tasks->lock);
 	/* Those whose exit was lost would stay for ever. */
@@ -45,6 +55,10 @@ void tasks_remember_all(struct tasks *tasks)
 	vec_for_each(pid, &processes)
 		tasks_remember(tasks, *pid);
 	vec_free(&processes);
+	/* Every wait on the machine would take room from the forks. */
+	pthread_mutex_lock(&tasks->lock);
+	see_waits(tasks, false, &ignored);
+	pthread_mutex_unlock(&tasks->lock);
 }
 
 json_t *tasks_save_groups(struct tasks *tasks)
@@ -112,10 +126,8 @@ void tasks_introduce_self(const struct tasks *tasks)
 /* A wait for any task, child or not, leaves an event with its id, and the task notices nothing. */
 static int ask_by_waiting(struct tasks *tasks, int local_pid, struct error *err)
 {
-	if (!tasks->sees_waits &&
-	    instance_write(tasks->instance, event_file(WAIT_EVENT, "enable").path, "1", err))
+	if (see_waits(tasks, true, err))
 		return -1;
-	tasks->sees_waits = true;
 	tasks->asker = (int)(uintptr_t)map_get(&tasks->kernel_pids, gettid());
 	tasks->answer = -1;
 	/* A fork storm can overwrite the event. */

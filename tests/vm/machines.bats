@@ -137,6 +137,28 @@ in_container() {
 	contains "$(cat errors)" "is $expected in the trace"
 }
 
+@test "a pid namespace's threads belong to their process in a recording of the whole machine" {
+	afterwards 'ktrace clean --all'
+	in_container '"$WORKLOADS/crowd" 20 >ready &
+		crowd=$!
+		until [ -s ready ]; do sleep 0.05; done
+		ktrace start -e sys_enter_getpriority
+		ktrace record -e sys_enter_getpriority sh -c "touch recording
+			until [ -e ended ]; do sleep 0.05; done" &
+		until [ -e seen ]; do sleep 0.05; done
+		kill -USR1 $crowd
+		wait $crowd
+		touch ended
+		wait $!
+		ktrace stop -o kept.ktr' 3>&- &
+	eventually test -e recording
+	crowd=$(pgrep -x crowd)
+	touch seen
+	wait $!
+	equal "$(ktrace report --pid "$crowd" | grep -c ' task-.*getpriority')" 20
+	equal "$(ktrace report --pid "$crowd" kept.ktr | grep -c ' task-.*getpriority')" 20
+}
+
 @test "tasks that a pid namespace cannot see are refused" {
 	run -1 unshare -pf ktrace record -p 1 -e sched_switch
 	contains "$output" "another pid namespace"
