@@ -84,6 +84,7 @@ static int plan(void *settings, const struct view_request *request, struct captu
 	spec->functions.max_depth = asked->depth;
 	spec->functions.needs_interrupts = asked->interrupts;
 	spec->functions.follows_successors = true;
+	spec->functions.roots_may_hold_a_command = request->operands.len > 1 && !spec->command;
 	spec->scope.command |= spec->command && !scope_names_tasks(&spec->scope);
 	/* It tells sleep from work, also below the last level of a tree. */
 	spec_add_events(spec, "sched:sched_switch")->optional = true;

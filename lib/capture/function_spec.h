@@ -20,6 +20,7 @@ struct function_spec {
 	bool needs_interrupts;
 	/* Trace do_sys_openat2 in place of do_sys_open, and so on, with a note that says so. */
 	bool follows_successors;
+	bool roots_may_hold_a_command; /* as they were several words, with no -- after them */
 };
 
 static inline void function_spec_free(struct function_spec *spec)

@@ -77,10 +77,15 @@ static int resolve_all(struct capture *capture, struct functions *functions,
 		functions->is_graph ? &functions->graph.wanted[GRAPH_NEVER] : &functions->never;
 	int count = resolve(capture, only, &asked->only, "functions", &functions->only, err);
 
-	if (count < 0 ||
-	    resolve(capture, roots, &asked->roots, "graph_functions",
-		    &functions->graph.wanted[GRAPH_ROOTS], err) < 0 ||
-	    resolve(capture, never, &asked->never, "functions_left_out", never_text, err) < 0)
+	if (count < 0)
+		return -1;
+	if (resolve(capture, roots, &asked->roots, "graph_functions",
+		    &functions->graph.wanted[GRAPH_ROOTS], err) < 0) {
+		if (asked->roots_may_hold_a_command)
+			error_append(err, "\nif that is a command to run, put -- before it");
+		return -1;
+	}
+	if (resolve(capture, never, &asked->never, "functions_left_out", never_text, err) < 0)
 		return -1;
 	if (functions->stacks && count > STACK_FUNCTION_LIMIT)
 		return fail(err,

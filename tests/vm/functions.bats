@@ -39,6 +39,14 @@ hits() {
 	[ ! -e trace.ktr ]
 }
 
+@test "graph tells how to give a command that it took for a function" {
+	run -1 ktrace graph do_sys_open cat /etc/passwd
+	contains "$output" "no function 'cat'"
+	contains "$output" "put -- before it"
+	run -1 ktrace graph vfs_raed
+	[[ $output != *"put --"* ]]
+}
+
 @test "stacks need a filter, and no other user of the function tracer gets them" {
 	run -2 ktrace record -p function --func-stack true
 	contains "$output" freeze
