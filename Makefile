@@ -16,7 +16,7 @@ MODULES := $(foreach pair,$(LIBRARIES),$(firstword $(subst =, ,$(pair))))
 
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 	-DKTRACE_VERSION='"$(VERSION)"' $(LIBRARY_FLAGS) $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -pthread $(CFLAGS)
+ALL_CFLAGS = -std=gnu23 -Wall -Wextra $(WERROR) -pthread $(CFLAGS)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
 LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -lm
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^
