@@ -35,16 +35,21 @@ $(BUILD)/libktrace.a: $(call objects,plugins latency lib)
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c Makefile | packages
+$(BUILD)/%.o: %.c Makefile | packages $(BUILD)/compiler-checked
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Only before compiling, so that 'sudo make install' works whichever cc root has.
+$(BUILD)/compiler-checked: | packages
+	@printf '#if __GNUC__ < 16 && __clang_major__ < 22\n#error\n#endif\n' | $(CC) -E - >/dev/null 2>&1 || { \
+		echo "ktrace is C23 and needs GCC 16 or Clang 22, which '$(CC)' is not. Name one with CC=." >&2; exit 1; }
+	@mkdir -p $(@D) && touch $@
 
 packages:
 	@command -v $(lastword $(PKG_CONFIG)) >/dev/null || missing=' pkg-config'; \
 	$(PKG_CONFIG) --exists $(MODULES) 2>/dev/null || for pair in $(LIBRARIES); do \
 		$(PKG_CONFIG) --exists $${pair%=*} 2>/dev/null || missing="$$missing $${pair#*=}"; \
 	done; \
-	command -v $(firstword $(CC)) >/dev/null || missing="$$missing gcc"; \
 	[ "$$($(CC) -print-file-name=libiberty.a 2>/dev/null)" != libiberty.a ] || missing="$$missing libiberty-dev"; \
 	command -v scdoc >/dev/null || [ -z "$(filter install,$(MAKECMDGOALS))" ] || missing="$$missing scdoc"; \
 	[ -z "$$missing" ] || { echo "Missing packages:$$missing. 'make deps' installs them." >&2; exit 1; }

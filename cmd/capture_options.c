@@ -10,7 +10,7 @@
 static int add_events(void *target, const char *text, struct error *err)
 {
 	struct capture_options *options = target;
-	struct strings patterns = { 0 };
+	struct strings patterns = {};
 
 	if (option_list(&patterns, text, err))
 		return -1;
@@ -69,7 +69,7 @@ static int set_pids_or_tracer(void *target, const char *text, struct error *err)
 		return option_pids(&spec->scope.pids, text, err);
 	if (spec->tracer && strcmp(spec->tracer, text) != 0)
 		return fail_usage(err, "one run has one tracer, and %s came first", spec->tracer);
-	spec->tracer = strcmp(text, "nop") ? text : NULL;
+	spec->tracer = strcmp(text, "nop") ? text : nullptr;
 	return 0;
 }
 
@@ -105,30 +105,30 @@ const struct option_row event_options[] = {
 	{ 'f', "filter", "FILTER", "filter the event before it, in the kernel", add_filter, 0 },
 	{ 'R', "kernel-trigger", "TRIGGER", "a kernel trigger on the event before it", add_trigger,
 	  0 },
-	{ 'v', "exclude", NULL, "leave out the events that follow", option_flag,
+	{ 'v', "exclude", nullptr, "leave out the events that follow", option_flag,
 	  offsetof(struct capture_options, excluding) },
-	{ 'T', "stack", NULL, "a kernel stack after each event", option_flag,
+	{ 'T', "stack", nullptr, "a kernel stack after each event", option_flag,
 	  IN_SPEC(kernel_stacks) },
-	{ 0, "user-stack", NULL, "a user stack after each event", option_flag,
+	{ 0, "user-stack", nullptr, "a user stack after each event", option_flag,
 	  IN_SPEC(user_stacks) },
-	{ 0 },
+	{},
 };
 
 const struct option_row scope_options[] = {
-	{ 'p', NULL, "PID,...", "these processes, with their threads and later children",
+	{ 'p', nullptr, "PID,...", "these processes, with their threads and later children",
 	  set_pids_or_tracer, 0 },
 	{ 'P', "pid", "PID,...", "the same", option_pids, IN_SPEC(scope.pids) },
-	{ 'F', "follow", NULL, "only the command, from its exec", option_flag,
+	{ 'F', "follow", nullptr, "only the command, from its exec", option_flag,
 	  IN_SPEC(scope.command) },
 	{ 0, "comm", "NAME", "the processes of that name", option_strings, IN_SPEC(scope.comms) },
 	{ 0, "cgroup", "PATH", "the processes of that cgroup, or container", option_strings,
 	  IN_SPEC(scope.cgroups) },
-	{ 0, "no-children", NULL, "not threads and children that start later", option_flag,
+	{ 0, "no-children", nullptr, "not threads and children that start later", option_flag,
 	  IN_SPEC(scope.no_children) },
-	{ 'c', NULL, NULL, NULL, option_ignored, 0 },
+	{ 'c', nullptr, nullptr, nullptr, option_ignored, 0 },
 	{ 0, "cpu", "LIST", "only these CPUs, such as 0,2-3", option_cpu_list, IN_SPEC(cpus) },
-	{ 'M', NULL, "MASK", "the same, as a hexadecimal mask", set_cpu_mask, IN_SPEC(cpus) },
-	{ 0 },
+	{ 'M', nullptr, "MASK", "the same, as a hexadecimal mask", set_cpu_mask, IN_SPEC(cpus) },
+	{},
 };
 
 const struct option_row buffer_options[] = {
@@ -141,7 +141,7 @@ const struct option_row buffer_options[] = {
 	{ 'b', "buffer", "SIZE", "the kernel's buffer for each CPU, in KB or with a unit",
 	  set_buffer, IN_SPEC(buffer_bytes) },
 	{ 'C', "clock", "CLOCK", "the trace clock (mono)", option_text, IN_SPEC(clock) },
-	{ 0, "fail-on-loss", NULL, "exit 3 if any event was lost", option_flag,
+	{ 0, "fail-on-loss", nullptr, "exit 3 if any event was lost", option_flag,
 	  offsetof(struct capture_options, fail_on_loss) },
 	{ 0, "user", "USER", "run the command as this user", option_text, IN_SPEC(user) },
 	{ 'B', "instance", "NAME", "a name for the private instance", option_instance_name,
@@ -150,7 +150,7 @@ const struct option_row buffer_options[] = {
 	  IN_SPEC(trace_options) },
 	{ 'r', "priority", "N", "drain the buffers at this real-time priority", option_count,
 	  IN_SPEC(realtime_priority) },
-	{ 'q', "quiet", NULL, "no progress, and no summary unless events were lost", option_flag,
+	{ 'q', "quiet", nullptr, "no progress, and no summary unless events were lost", option_flag,
 	  offsetof(struct capture_options, quiet) },
-	{ 0 },
+	{},
 };

@@ -11,28 +11,28 @@ static const struct table_column columns[] = {
 	{ "present", "HERE", CELL_TEXT },
 	{ "purpose", "FOR", CELL_TEXT },
 	{ "needs", "NEEDS", CELL_TEXT },
-	{ 0 },
+	{},
 };
 
 static const struct option_group groups[] = {
 	{ "Options", format_options, 0 },
-	{ 0 },
+	{},
 };
 
 static void add_row(json_t *rows, const char *name, bool present, const char *purpose,
 		    const char *needs)
 {
-	json_array_append_new(rows, json_pack("{sssbssss?}", "feature", name, "present", present,
-					      "purpose", purpose, "needs", present ? NULL : needs));
+	json_array_append_new(rows,
+			      json_pack("{sssbssss?}", "feature", name, "present", present,
+					"purpose", purpose, "needs", present ? nullptr : needs));
 }
 
-static int run(const struct subcommand *self, void *settings, const struct arguments *arguments,
+static int run(const struct subcommand *, void *settings, const struct arguments *,
 	       struct error *err)
 {
 	enum result_format format = *(enum result_format *)settings;
 	struct utsname host;
 
-	(void)self, (void)arguments;
 	if (format_check(format, 0, err) || kernel_open_to_read(err))
 		return -1;
 	uname(&host);

@@ -5,19 +5,19 @@
 #include "lib/capture/undo.h"
 
 static const struct option_row options[] = {
-	{ 0, "all", NULL, "also flight recorders, with their events, and what containers left",
+	{ 0, "all", nullptr, "also flight recorders, with their events, and what containers left",
 	  option_flag, 0 },
-	{ 0 },
+	{},
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	{ 0 },
+	{},
 };
 
 static int treat_orphans(bool removes, struct strings *cleaned, struct error *err)
 {
-	struct strings runs = { 0 };
+	struct strings runs = {};
 	int removed = 0;
 
 	orphans_find(&runs);
@@ -33,14 +33,13 @@ static int treat_orphans(bool removes, struct strings *cleaned, struct error *er
 	return MIN(removed, 0);
 }
 
-static int run(const struct subcommand *self, void *settings, const struct arguments *arguments,
+static int run(const struct subcommand *, void *settings, const struct arguments *,
 	       struct error *err)
 {
-	struct strings cleaned = { 0 };
+	struct strings cleaned = {};
 	bool all = *(bool *)settings;
 	int result = kernel_open(err) ? -1 : undo_sweep(&cleaned, err);
 
-	(void)self, (void)arguments;
 	if (!result && all)
 		result = kept_remove_all(&cleaned, err);
 	if (!result)

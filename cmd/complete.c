@@ -56,7 +56,7 @@ static void add_spellings(struct strings *spellings, char *name, const char *typ
 static void offer_from_kernel(struct completion *completion, names_fn *read)
 {
 	const char *comma = strrchr(completion->typed, ',');
-	struct strings names = { 0 }, spellings = { 0 };
+	struct strings names = {}, spellings = {};
 	struct error ignored;
 
 	if (comma)
@@ -68,7 +68,7 @@ static void offer_from_kernel(struct completion *completion, names_fn *read)
 	strings_sort(&spellings);
 	vec_for_each(name, &spellings)
 		if (name == spellings.items || strcmp(name[-1], *name) != 0)
-			offer(completion, *name, NULL);
+			offer(completion, *name, nullptr);
 	strings_free(&names);
 	strings_free(&spellings);
 }
@@ -81,12 +81,12 @@ static bool offer_by_placeholder(struct completion *completion, const char *plac
 		names_fn *read;
 		const char *shell;
 	} kinds[] = {
-		{ "EVENT", kernel_events, NULL },   { "'EVENT", kernel_events, NULL },
-		{ "FUNC", kernel_functions, NULL }, { "TRACER", kernel_tracers, NULL },
-		{ "CLOCK", kernel_clocks, NULL },   { "OPTION", kernel_trace_options, NULL },
-		{ "FILE", NULL, ":files" },	    { "PATH", NULL, ":files" },
-		{ "BEFORE", NULL, ":files" },	    { "AFTER", NULL, ":files" },
-		{ "PID", NULL, ":pids" },	    { "USER", NULL, ":users" },
+		{ "EVENT", kernel_events, nullptr },   { "'EVENT", kernel_events, nullptr },
+		{ "FUNC", kernel_functions, nullptr }, { "TRACER", kernel_tracers, nullptr },
+		{ "CLOCK", kernel_clocks, nullptr },   { "OPTION", kernel_trace_options, nullptr },
+		{ "FILE", nullptr, ":files" },	       { "PATH", nullptr, ":files" },
+		{ "BEFORE", nullptr, ":files" },       { "AFTER", nullptr, ":files" },
+		{ "PID", nullptr, ":pids" },	       { "USER", nullptr, ":users" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -105,9 +105,9 @@ static bool accepts(const struct subcommand *subcommand, const struct option_row
 		    const char *value)
 {
 	char *option = row->name ? mem_printf("--%s", row->name) : mem_printf("-%c", row->letter);
-	char *argv[] = { (char *)subcommand->name, option, (char *)value, NULL };
+	char *argv[] = { (char *)subcommand->name, option, (char *)value, nullptr };
 	void *settings = mem_zalloc(1, subcommand->settings_size);
-	struct arguments arguments = { 0 };
+	struct arguments arguments = {};
 	struct error ignored;
 	int failed = parse_arguments(subcommand, 3, argv, settings, &arguments, &ignored);
 
@@ -121,7 +121,7 @@ static bool accepts(const struct subcommand *subcommand, const struct option_row
 /* An option with a few choices names them in its help, and refuses the help's other words. */
 static void offer_choices(const struct completion *completion, const struct option_row *row)
 {
-	struct strings words = { 0 };
+	struct strings words = {};
 
 	if (accepts(completion->subcommand, row, "anything"))
 		return;
@@ -131,7 +131,7 @@ static void offer_choices(const struct completion *completion, const struct opti
 		    !strings_contain(&(struct strings){ words.items, word - words.items, 0 },
 				     *word) &&
 		    accepts(completion->subcommand, row, *word))
-			offer(completion, *word, NULL);
+			offer(completion, *word, nullptr);
 	strings_free(&words);
 }
 
@@ -189,7 +189,7 @@ static void offer_pattern(struct completion *completion)
 
 static void offer_operand(struct completion *completion)
 {
-	struct strings words = { 0 };
+	struct strings words = {};
 	const char *placeholder = "";
 	size_t seen = 0;
 
@@ -211,11 +211,11 @@ static void offer_operand(struct completion *completion)
 static const struct option_row *option_in(const struct subcommand *subcommand, const char *word,
 					  const char **value)
 {
-	const struct option_row *found = NULL;
+	const struct option_row *found = nullptr;
 	size_t len = strcspn(word, "=");
 	bool is_long = word[1] == '-';
 
-	*value = is_long && word[len] ? word + len + 1 : NULL;
+	*value = is_long && word[len] ? word + len + 1 : nullptr;
 	option_for_each(subcommand->groups)
 		if (is_long && row->name && strlen(row->name) == len - 2 &&
 		    !strncmp(row->name, word + 2, len - 2))
@@ -224,7 +224,7 @@ static const struct option_row *option_in(const struct subcommand *subcommand, c
 		option_for_each(subcommand->groups)
 			if (row->letter == *letter) {
 				found = row;
-				*value = row->value && letter[1] ? letter + 1 : NULL;
+				*value = row->value && letter[1] ? letter + 1 : nullptr;
 			}
 	return found;
 }
@@ -234,10 +234,10 @@ static void complete_arguments(struct completion *completion, char **words, size
 	const struct subcommand *subcommand = completion->subcommand;
 
 	for (size_t i = 1; i < count; i++) {
-		const char *value = NULL;
+		const char *value = nullptr;
 		bool is_option = *words[i] == '-', is_last = i + 1 == count;
 		const struct option_row *row =
-			is_option ? option_in(subcommand, words[i], &value) : NULL;
+			is_option ? option_in(subcommand, words[i], &value) : nullptr;
 		bool dashes = !is_last && !strcmp(words[i], "--");
 		bool is_extra = !is_option && completion->operands.len == subcommand->most_operands;
 

@@ -3,17 +3,16 @@
 static const struct option_group groups[] = {
 	{ "Output", output_option_rows, 0 },
 	{ "Which events", input_options, 0 },
-	{ NULL, selection_options, 0 },
-	{ NULL, time_range_options, 0 },
-	{ 0 },
+	{ nullptr, selection_options, 0 },
+	{ nullptr, time_range_options, 0 },
+	{},
 };
 
-static int run(const struct subcommand *self, void *data, const struct arguments *arguments,
+static int run(const struct subcommand *, void *data, const struct arguments *arguments,
 	       struct error *err)
 {
 	struct output_settings *settings = data;
 
-	(void)self;
 	if (!settings->path)
 		return fail_usage(
 			err, "name the file to write with -o; its extension chooses the format");

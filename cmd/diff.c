@@ -12,33 +12,32 @@ static const struct option_row options[] = {
 	  offsetof(struct diff_request, scope.pids) },
 	{ 0, "top", "N", "how many to show in each section", option_count,
 	  offsetof(struct diff_request, top) },
-	{ 0 },
+	{},
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, offsetof(struct diff_settings, request) },
-	{ NULL, time_range_options, offsetof(struct diff_settings, reading) },
-	{ NULL, format_options, offsetof(struct diff_settings, request.format) },
-	{ 0 },
+	{ nullptr, time_range_options, offsetof(struct diff_settings, reading) },
+	{ nullptr, format_options, offsetof(struct diff_settings, request.format) },
+	{},
 };
 
 static struct source *open_side(const struct diff_settings *settings, const char *path,
 				struct error *err)
 {
-	struct source *source = source_open(path, &(struct source_options){ 0 }, err);
+	struct source *source = source_open(path, &(struct source_options){}, err);
 
 	if (!source)
-		return NULL;
+		return nullptr;
 	reading_prepare(source);
 	return selection_apply(&settings->reading.selection, source, err);
 }
 
-static int run(const struct subcommand *self, void *data, const struct arguments *arguments,
+static int run(const struct subcommand *, void *data, const struct arguments *arguments,
 	       struct error *err)
 {
 	struct diff_settings *settings = data;
 
-	(void)self;
 	if (format_check(settings->request.format, 0, err))
 		return -1;
 	if (arguments->operands.len != 2)
@@ -46,7 +45,7 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 
 	struct source *before = open_side(settings, arguments->operands.items[0], err);
 	struct source *after =
-		before ? open_side(settings, arguments->operands.items[1], err) : NULL;
+		before ? open_side(settings, arguments->operands.items[1], err) : nullptr;
 
 	if (!after) {
 		source_close(before);
@@ -58,11 +57,10 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 	return reading_finish(after, reading_finish(before, result, err), err);
 }
 
-static void release(const struct subcommand *self, void *data)
+static void release(const struct subcommand *, void *data)
 {
 	struct diff_settings *settings = data;
 
-	(void)self;
 	vec_free(&settings->request.scope.pids);
 	reading_free(&settings->reading);
 }

@@ -15,15 +15,16 @@ static const struct option_row options[] = {
 	  offsetof(struct kept_request, path) },
 	{ 'B', "instance", "NAME", "the recorder that 'start -B NAME' started",
 	  option_instance_name, offsetof(struct kept_request, name) },
-	{ 'q', "quiet", NULL, "no summary", option_flag, offsetof(struct kept_request, quiet) },
+	{ 'q', "quiet", nullptr, "no summary", option_flag, offsetof(struct kept_request, quiet) },
 	/* trace-cmd's, for a trace.dat. */
-	{ 0, "date", NULL, NULL, option_flag, offsetof(struct extract_settings, flags.with_date) },
-	{ 0 },
+	{ 0, "date", nullptr, nullptr, option_flag,
+	  offsetof(struct extract_settings, flags.with_date) },
+	{},
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	{ 0 },
+	{},
 };
 
 static int take_from_kernel(struct kept_request *request, struct error *err)
@@ -47,9 +48,9 @@ static int take_from_aside(const struct kept_request *request, const char *aside
 		settings.options.time = TIME_WALL;
 	strings_add(&settings.reading.files, aside);
 
-	int result = output_run(&settings, &(struct arguments){ 0 }, err);
+	int result = output_run(&settings, &(struct arguments){}, err);
 
-	output_settings_release(NULL, &settings);
+	output_settings_release(nullptr, &settings);
 	if (result)
 		return -1;
 	unlink(aside);
@@ -58,12 +59,11 @@ static int take_from_aside(const struct kept_request *request, const char *aside
 	return 0;
 }
 
-static int run_extract(const struct subcommand *self, void *settings,
-		       const struct arguments *arguments, struct error *err)
+static int run_extract(const struct subcommand *, void *settings, const struct arguments *,
+		       struct error *err)
 {
 	struct kept_request *request = settings;
 
-	(void)self, (void)arguments;
 	request->name = request->name ? request->name : KEPT_DEFAULT_NAME;
 	request->path = request->path ? request->path : DEFAULT_TRACE;
 
@@ -74,12 +74,11 @@ static int run_extract(const struct subcommand *self, void *settings,
 	return result;
 }
 
-static int run_stop(const struct subcommand *self, void *settings,
-		    const struct arguments *arguments, struct error *err)
+static int run_stop(const struct subcommand *, void *settings, const struct arguments *,
+		    struct error *err)
 {
 	struct kept_request *request = settings;
 
-	(void)self, (void)arguments;
 	request->name = request->name ? request->name : KEPT_DEFAULT_NAME;
 	request->stops = true;
 	if (take_from_kernel(request, err))

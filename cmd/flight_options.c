@@ -20,7 +20,7 @@ static int add_trigger(void *target, const char *text, struct error *err)
 	char *pattern = mem_strndup(name, len);
 	struct event_request *request = spec_add_events(spec, pattern);
 
-	request->filter = *rest ? mem_strdup(rest + 3) : NULL;
+	request->filter = *rest ? mem_strdup(rest + 3) : nullptr;
 	request->trigger = *rest ? mem_printf("traceoff if %s", rest + 3) : mem_strdup("traceoff");
 	request->saves_flight = true;
 	spec->flight.on = spec->flight.has_trigger = true;
@@ -29,10 +29,10 @@ static int add_trigger(void *target, const char *text, struct error *err)
 }
 
 const struct option_row flight_options[] = {
-	{ 0, "flight", NULL, "save only the last stretch: at SIGUSR1, a trigger or the end",
+	{ 0, "flight", nullptr, "save only the last stretch: at SIGUSR1, a trigger or the end",
 	  option_flag, IN_FLIGHT(on) },
 	{ 0, "trigger", "'EVENT if FILTER'", "save it whenever this happens", add_trigger, 0 },
 	{ 0, "keep", "N", "keep only the newest N of the numbered files", option_count,
 	  IN_FLIGHT(keep) },
-	{ 0 },
+	{},
 };

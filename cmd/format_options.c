@@ -1,6 +1,6 @@
 #include "cmd/format_options.h"
 
-static const char *const names[] = { "text", "json", "jsonl", "csv", "svg", "folded", NULL };
+static const char *const names[] = { "text", "json", "jsonl", "csv", "svg", "folded", nullptr };
 
 int option_format(void *target, const char *text, struct error *err)
 {
@@ -12,8 +12,8 @@ int option_format(void *target, const char *text, struct error *err)
 
 const struct option_row format_options[] = {
 	{ 0, "format", "FORMAT", "text, json, jsonl or csv", option_format, 0 },
-	{ 0, "json", NULL, "short for --format json", option_format, 0 },
-	{ 0 },
+	{ 0, "json", nullptr, "short for --format json", option_format, 0 },
+	{},
 };
 
 int format_check(enum result_format format, unsigned extra_formats, struct error *err)
@@ -28,7 +28,7 @@ int format_check(enum result_format format, unsigned extra_formats, struct error
 int format_print_rows(enum result_format format, const char *key,
 		      const struct table_column *columns, json_t *rows, struct error *err)
 {
-	struct buf out = { 0 };
+	struct buf out = {};
 
 	if (format == FORMAT_JSON)
 		json_put_line(&out, json_pack("{sO}", key, rows));

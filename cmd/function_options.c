@@ -10,8 +10,8 @@ const struct option_row function_options[] = {
 	{ 'g', "graph-function", "FUNC", "with -p function_graph: this one and what it calls",
 	  option_list, IN_SPEC(roots) },
 	{ 0, "max-graph-depth", "N", "levels of a graph", option_count, IN_SPEC(max_depth) },
-	{ 0, "depth", "N", NULL, option_count, IN_SPEC(max_depth) },
-	{ 0, "func-stack", NULL, "with -p function and -l: a stack after each call", option_flag,
+	{ 0, "depth", "N", nullptr, option_count, IN_SPEC(max_depth) },
+	{ 0, "func-stack", nullptr, "with -p function and -l: a stack after each call", option_flag,
 	  IN_SPEC(stacks) },
-	{ 0 },
+	{},
 };

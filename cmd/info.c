@@ -9,16 +9,15 @@ struct info_settings {
 
 static const struct option_group groups[] = {
 	{ "Options", input_options, offsetof(struct info_settings, reading) },
-	{ NULL, format_options, offsetof(struct info_settings, format) },
-	{ 0 },
+	{ nullptr, format_options, offsetof(struct info_settings, format) },
+	{},
 };
 
-static int run(const struct subcommand *self, void *data, const struct arguments *arguments,
+static int run(const struct subcommand *, void *data, const struct arguments *arguments,
 	       struct error *err)
 {
 	struct info_settings *settings = data;
 
-	(void)self;
 	if (format_check(settings->format, 0, err))
 		return -1;
 
@@ -28,9 +27,8 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 	return source ? reading_finish(source, info_write(source, settings->format, err), err) : -1;
 }
 
-static void release(const struct subcommand *self, void *settings)
+static void release(const struct subcommand *, void *settings)
 {
-	(void)self;
 	reading_free(&((struct info_settings *)settings)->reading);
 }
 

@@ -19,27 +19,29 @@ struct list_settings {
 static const struct listing events = { "event", "events", kernel_events };
 static const struct listing tracers = { "tracer", "tracers", kernel_tracers };
 static const struct listing functions = { "function", "functions", kernel_functions };
-static const struct listing symbols = { "symbol", "symbols", NULL };
+static const struct listing symbols = { "symbol", "symbols", nullptr };
 
 static const struct option_row options[] = {
-	{ 'e', "events", NULL, "events (the default)", option_flag,
+	{ 'e', "events", nullptr, "events (the default)", option_flag,
 	  offsetof(struct list_settings, events) },
-	{ 'F', "fields", NULL, "with their fields, which a single match shows anyway", option_flag,
-	  offsetof(struct list_settings, fields) },
-	{ 't', "tracers", NULL, "tracers", option_flag, offsetof(struct list_settings, tracers) },
-	{ 'p', NULL, NULL, NULL, option_flag, offsetof(struct list_settings, tracers) },
-	{ 'f', "functions", NULL, "kernel functions that can be traced", option_flag,
+	{ 'F', "fields", nullptr, "with their fields, which a single match shows anyway",
+	  option_flag, offsetof(struct list_settings, fields) },
+	{ 't', "tracers", nullptr, "tracers", option_flag,
+	  offsetof(struct list_settings, tracers) },
+	{ 'p', nullptr, nullptr, nullptr, option_flag, offsetof(struct list_settings, tracers) },
+	{ 'f', "functions", nullptr, "kernel functions that can be traced", option_flag,
 	  offsetof(struct list_settings, functions) },
-	{ 'b', "binary", NULL, "the first word is a binary, though it has no / and no lib in front",
-	  option_flag, offsetof(struct list_settings, binary) },
-	{ 0 },
+	{ 'b', "binary", nullptr,
+	  "the first word is a binary, though it has no / and no lib in front", option_flag,
+	  offsetof(struct list_settings, binary) },
+	{},
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	{ NULL, listing_options, offsetof(struct list_settings, other) },
-	{ NULL, format_options, offsetof(struct list_settings, format) },
-	{ 0 },
+	{ nullptr, listing_options, offsetof(struct list_settings, other) },
+	{ nullptr, format_options, offsetof(struct list_settings, format) },
+	{},
 };
 
 /* A glob must match all of a name; a plain word may be any part of it. */
@@ -70,7 +72,7 @@ static json_t *fields_of(struct trace *formats, const char *name)
 	char *text = kernel_event_format(name);
 	struct error ignored;
 	struct event_type *type =
-		text ? trace_declare(formats, "", bytes_of(text), &ignored) : NULL;
+		text ? trace_declare(formats, "", bytes_of(text), &ignored) : nullptr;
 	json_t *fields = json_array();
 
 	if (type)
@@ -84,7 +86,7 @@ static json_t *fields_of(struct trace *formats, const char *name)
 
 static int print_text(const json_t *rows, const char *noun, struct error *err)
 {
-	struct buf out = { 0 };
+	struct buf out = {};
 
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		const json_t *row = json_array_get(rows, i),
@@ -113,7 +115,7 @@ static int refuse_no_match(const struct listing *listing, const struct strings *
 	struct suggest near = { .typed = pattern };
 
 	vec_for_each(name, names) {
-		const char *colon = strchr(pattern, ':') ? NULL : strchr(*name, ':');
+		const char *colon = strchr(pattern, ':') ? nullptr : strchr(*name, ':');
 
 		suggest_offer(&near, colon ? colon + 1 : *name, *name);
 	}
@@ -126,10 +128,10 @@ static int print_listing(const struct list_settings *settings, const struct list
 			 const struct strings *names, const struct strings *patterns,
 			 struct error *err)
 {
-	const struct table_column columns[] = { { listing->noun, NULL, CELL_TEXT },
-						{ settings->fields ? "fields" : NULL, NULL,
+	const struct table_column columns[] = { { listing->noun, nullptr, CELL_TEXT },
+						{ settings->fields ? "fields" : nullptr, nullptr,
 						  CELL_TEXT },
-						{ 0 } };
+						{} };
 	json_t *rows = json_array();
 
 	vec_for_each(name, names) {
@@ -171,8 +173,8 @@ static int list_if_binary(const struct list_settings *settings, const struct str
 			  bool *is_binary, struct error *err)
 {
 	const char *name = operands->len ? operands->items[0] : "";
-	struct binaries binaries = { 0 };
-	struct strings names = { 0 };
+	struct binaries binaries = {};
+	struct strings names = {};
 
 	*is_binary = settings->binary || *name == '/' || *name == '.' || strstr(name, ".so") ||
 		     (strchr(name, '/') && !access(name, F_OK));
@@ -180,7 +182,7 @@ static int list_if_binary(const struct list_settings *settings, const struct str
 		return 0;
 	if (!*name)
 		return fail_usage(err, "name a program or a library, such as: ktrace list -b bash");
-	if (binaries_locate(name, &(struct pids){ 0 }, &binaries, err))
+	if (binaries_locate(name, &(struct pids){}, &binaries, err))
 		return -1;
 	*is_binary = true;
 	vec_for_each(binary, &binaries)
@@ -198,7 +200,7 @@ static int list_if_binary(const struct list_settings *settings, const struct str
 	return result;
 }
 
-static int run(const struct subcommand *self, void *data, const struct arguments *arguments,
+static int run(const struct subcommand *, void *data, const struct arguments *arguments,
 	       struct error *err)
 {
 	const struct list_settings *settings = data;
@@ -209,9 +211,8 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 	int of_kernel =
 		settings->events + settings->tracers + settings->functions + !!settings->other;
 	bool is_binary = false;
-	struct strings names = { 0 };
+	struct strings names = {};
 
-	(void)self;
 	if (of_kernel + settings->binary > 1)
 		return fail_usage(err, "list one kind of name at a time");
 	if (format_check(settings->format, 0, err))

@@ -7,12 +7,11 @@
 #include "lib/capture/kernel.h"
 
 #define CHOOSER(setter, noun, plural, read)                                        \
-	static int setter(void *target, const char *text, struct error *err)       \
+	static int setter(void *target, const char *, struct error *err)           \
 	{                                                                          \
 		static const struct listing listing = { noun, plural, read };      \
 		const struct listing **chosen = target;                            \
                                                                                    \
-		(void)text;                                                        \
 		if (*chosen && *chosen != &listing)                                \
 			return fail_usage(err, "list one kind of name at a time"); \
 		*chosen = &listing;                                                \
@@ -30,18 +29,18 @@ REFUSAL(no_compression, "has one choice: --file-version 7 writes zstd")
 REFUSAL(no_details, "shows an event's fields with -F, and no more")
 
 const struct option_row listing_options[] = {
-	{ 's', "systems", NULL, "event systems", choose_systems, 0 },
-	{ 'o', "options", NULL, "trace options, for record -O", choose_options, 0 },
-	{ 'C', "clocks", NULL, "trace clocks, for record -C", choose_clocks, 0 },
-	{ 'B', "instances", NULL, "the tracing instances that exist now", choose_instances, 0 },
-	{ 'l', NULL, NULL, NULL, no_settings, 0 },
-	{ 'R', NULL, NULL, NULL, no_settings, 0 },
-	{ 'P', NULL, NULL, NULL, no_plugins, 0 },
-	{ 'O', NULL, NULL, NULL, no_plugins, 0 },
-	{ 'c', NULL, NULL, NULL, no_compression, 0 },
-	{ 0, "full", NULL, NULL, no_details, 0 },
-	{ 0, "proto", NULL, NULL, no_details, 0 },
-	{ 0 },
+	{ 's', "systems", nullptr, "event systems", choose_systems, 0 },
+	{ 'o', "options", nullptr, "trace options, for record -O", choose_options, 0 },
+	{ 'C', "clocks", nullptr, "trace clocks, for record -C", choose_clocks, 0 },
+	{ 'B', "instances", nullptr, "the tracing instances that exist now", choose_instances, 0 },
+	{ 'l', nullptr, nullptr, nullptr, no_settings, 0 },
+	{ 'R', nullptr, nullptr, nullptr, no_settings, 0 },
+	{ 'P', nullptr, nullptr, nullptr, no_plugins, 0 },
+	{ 'O', nullptr, nullptr, nullptr, no_plugins, 0 },
+	{ 'c', nullptr, nullptr, nullptr, no_compression, 0 },
+	{ 0, "full", nullptr, nullptr, no_details, 0 },
+	{ 0, "proto", nullptr, nullptr, no_details, 0 },
+	{},
 };
 
 struct compiled {
@@ -61,5 +60,5 @@ bool listing_regex_matches(const char *pattern, const char *name)
 			strpbrk(pattern, "^$.|+(") &&
 			!regcomp(&compiled->regex, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB);
 	}
-	return compiled->is_valid && !regexec(&compiled->regex, name, 0, NULL, 0);
+	return compiled->is_valid && !regexec(&compiled->regex, name, 0, nullptr, 0);
 }

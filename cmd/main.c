@@ -38,7 +38,7 @@ static const struct subcommand *find_subcommand(const char *name, struct error *
 	if (!suggest_append(&near, err))
 		error_append(err, "; 'ktrace --help' lists them");
 	err->usage = true;
-	return NULL;
+	return nullptr;
 }
 
 static int run_subcommand(const struct subcommand *subcommand, int argc, char **argv,
@@ -96,7 +96,7 @@ static void fill_closed_streams(void)
 
 int main(int argc, char **argv)
 {
-	struct error err = { 0 };
+	struct error err = {};
 
 	fill_closed_streams();
 	note_set_handler(message_print);

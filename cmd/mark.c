@@ -5,13 +5,12 @@
 /* The shortest limit among kernels; they would cut a longer text in two. */
 #define MARKER_LIMIT 1023
 
-static int run(const struct subcommand *self, void *settings, const struct arguments *arguments,
+static int run(const struct subcommand *, void *, const struct arguments *arguments,
 	       struct error *err)
 {
-	struct buf text = { 0 };
+	struct buf text = {};
 	int count;
 
-	(void)self, (void)settings;
 	vec_for_each(word, &arguments->operands)
 		buf_printf(&text, "%s%s", text.len ? " " : "", *word);
 	if (!text.len || text.len > MARKER_LIMIT)

@@ -51,7 +51,7 @@ void message_print(const char *text)
 {
 	struct margins margins = { MIN(terminal_columns(), PAGE_WIDTH), 0, strlen(PREFIX) };
 	char *whole = mem_printf(PREFIX "%s", text);
-	struct buf out = { 0 };
+	struct buf out = {};
 
 	for (char *rest = whole, *line; (line = strsep(&rest, "\n"));) {
 		if (margins.width && *line && *line != ' ') {

@@ -13,15 +13,14 @@ static int set_format(void *target, const char *text, struct error *err)
 	return (*(const struct output **)target = output_named(text, err)) ? 0 : -1;
 }
 
-static int set_jsonl(void *target, const char *text, struct error *err)
+static int set_jsonl(void *target, const char *, struct error *err)
 {
-	(void)text;
 	return set_format(target, "jsonl", err);
 }
 
 static int set_time(void *target, const char *text, struct error *err)
 {
-	static const char *const styles[] = { "trace", "wall", "relative", "delta", NULL };
+	static const char *const styles[] = { "trace", "wall", "relative", "delta", nullptr };
 	int style = option_choose(styles, text, err);
 
 	*(enum time_style *)target = MAX(style, 0);
@@ -30,7 +29,7 @@ static int set_time(void *target, const char *text, struct error *err)
 
 int option_dat_version(void *target, const char *text, struct error *err)
 {
-	static const char *const versions[] = { "6", "7", NULL };
+	static const char *const versions[] = { "6", "7", nullptr };
 	int chosen = option_choose(versions, text, err);
 
 	*(unsigned *)target = chosen == 1 ? 7 : 6;
@@ -42,25 +41,25 @@ const struct option_row output_option_rows[] = {
 	  offsetof(struct output_settings, path) },
 	{ 0, "format", "FORMAT", "text, trace-cmd, jsonl, csv, ktr, dat, pftrace or db", set_format,
 	  offsetof(struct output_settings, output) },
-	{ 0, "json", NULL, "short for --format jsonl", set_jsonl,
+	{ 0, "json", nullptr, "short for --format jsonl", set_jsonl,
 	  offsetof(struct output_settings, output) },
 	{ 0, "time", "STYLE", "trace, wall, relative (to the start) or delta (to the line before)",
 	  set_time, IN_OPTIONS(time) },
-	{ 't', "nanoseconds", NULL, "times in text to the nanosecond", option_flag,
+	{ 't', "nanoseconds", nullptr, "times in text to the nanosecond", option_flag,
 	  IN_OPTIONS(nanoseconds) },
-	{ 'l', "latency-flags", NULL, "show interrupt, reschedule and preemption state",
+	{ 'l', "latency-flags", nullptr, "show interrupt, reschedule and preemption state",
 	  option_flag, IN_OPTIONS(latency_flags) },
-	{ 'R', "raw", NULL, "each field by name, rather than the kernel's text", option_flag,
+	{ 'R', "raw", nullptr, "each field by name, rather than the kernel's text", option_flag,
 	  IN_OPTIONS(raw_fields) },
 	{ 0, "columns", "FIELD,...", "give these fields CSV columns of their own", option_list,
 	  IN_OPTIONS(columns) },
 	{ 0, "file-version", "N", "of a trace.dat: 6 (the default), or 7 with zstd",
 	  option_dat_version, IN_OPTIONS(dat_version) },
-	{ 0, "host", NULL, "add the host and the wall time to JSON and CSV rows", option_flag,
+	{ 0, "host", nullptr, "add the host and the wall time to JSON and CSV rows", option_flag,
 	  IN_OPTIONS(with_host) },
-	{ 0, "redact", NULL, "replace addresses, host, paths and markers, for sharing", option_flag,
-	  offsetof(struct output_settings, redact) },
-	{ 0 },
+	{ 0, "redact", nullptr, "replace addresses, host, paths and markers, for sharing",
+	  option_flag, offsetof(struct output_settings, redact) },
+	{},
 };
 
 int output_check_options(const struct output_options *options, const char *form, struct error *err)
@@ -84,7 +83,7 @@ int output_check_options(const struct output_options *options, const char *form,
 	int result = 0;
 
 	for (size_t i = 0; i < COUNT_OF(uses) && !result; i++) {
-		struct strings forms = { 0 };
+		struct strings forms = {};
 
 		if (!uses[i].is_given)
 			continue;
@@ -101,7 +100,7 @@ struct source *output_open(struct output_settings *settings, const struct argume
 			   struct error *err)
 {
 	struct source *source = reading_open(&settings->reading, &arguments->operands,
-					     &(struct source_options){ 0 }, err);
+					     &(struct source_options){}, err);
 
 	if (source && settings->redact)
 		source = redact_apply(source, err);
@@ -136,11 +135,10 @@ int output_run(struct output_settings *settings, const struct arguments *argumen
 	return reading_finish(source, outfile_close(&file, err), err);
 }
 
-void output_settings_release(const struct subcommand *self, void *settings)
+void output_settings_release(const struct subcommand *, void *settings)
 {
 	struct output_settings *output = settings;
 
-	(void)self;
 	reading_free(&output->reading);
 	strings_free(&output->options.columns);
 }

@@ -31,7 +31,7 @@ static void add_option(struct parser *parser, const struct option_row *row, void
 	if (row->name)
 		vec_push(&parser->long_options,
 			 (struct option){ row->name, row->value ? required_argument : no_argument,
-					  NULL, code });
+					  nullptr, code });
 }
 
 static const struct known_option *find_option(const struct parser *parser, int code)
@@ -39,7 +39,7 @@ static const struct known_option *find_option(const struct parser *parser, int c
 	vec_for_each(option, &parser->known)
 		if (option->code == code)
 			return option;
-	return NULL;
+	return nullptr;
 }
 
 static int blame_option(const struct option_row *row, struct error *err)
@@ -54,7 +54,7 @@ static int blame_option(const struct option_row *row, struct error *err)
 
 static int refuse_unknown(const struct parser *parser, const char *word, struct error *err)
 {
-	const struct known_option *misused = optopt ? find_option(parser, optopt) : NULL;
+	const struct known_option *misused = optopt ? find_option(parser, optopt) : nullptr;
 
 	if (misused) {
 		error_format(err, misused->row->value ? "needs a value" : "takes no value");
@@ -98,7 +98,7 @@ static int read_options(struct parser *parser, const struct subcommand *subcomma
 	for (;;) {
 		const char *word = argv[MAX(optind, 1)];
 		int code = getopt_long(argc, argv, buf_string(&parser->letters),
-				       parser->long_options.items, NULL);
+				       parser->long_options.items, nullptr);
 		const struct known_option *option = find_option(parser, code);
 		int failed = 0;
 
@@ -124,14 +124,14 @@ static int read_options(struct parser *parser, const struct subcommand *subcomma
 int parse_arguments(const struct subcommand *subcommand, int argc, char **argv, void *settings,
 		    struct arguments *arguments, struct error *err)
 {
-	static const struct option_row help = { 'h', "help", NULL, "", option_flag, 0 };
-	struct parser parser = { 0 };
+	static const struct option_row help = { 'h', "help", nullptr, "", option_flag, 0 };
+	struct parser parser = {};
 
 	buf_puts(&parser.letters, "-");
 	add_option(&parser, &help, &arguments->wants_help);
 	option_for_each(subcommand->groups)
 		add_option(&parser, row, (char *)settings + group->offset + row->offset);
-	vec_push(&parser.long_options, (struct option){ 0 });
+	vec_push(&parser.long_options, (struct option){});
 
 	int rest = read_options(&parser, subcommand, argc, argv, arguments, err);
 
@@ -141,7 +141,7 @@ int parse_arguments(const struct subcommand *subcommand, int argc, char **argv, 
 	if (rest < 0)
 		return -1;
 	if (subcommand->takes_command) {
-		arguments->command = rest < argc ? argv + rest : NULL;
+		arguments->command = rest < argc ? argv + rest : nullptr;
 		return 0;
 	}
 	while (rest < argc && arguments->operands.len < subcommand->most_operands)

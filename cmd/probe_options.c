@@ -29,5 +29,5 @@ const struct option_row probe_options[] = {
 	{ 0, "uretprobe", "PROBE", "its return: 'libc:malloc ptr=$retval'", add_uretprobe, 0 },
 	{ 0, "usdt", "PROBE", "a static probe, with its arguments: './server:provider:name'",
 	  add_usdt, 0 },
-	{ 0 },
+	{},
 };

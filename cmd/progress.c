@@ -11,7 +11,7 @@ static void on_start(void *context)
 	const struct capture_options *options = context;
 	const struct capture_spec *spec = &options->spec;
 
-	message_progress(NULL);
+	message_progress(nullptr);
 	if (options->quiet || spec->flight.stays)
 		return;
 	if (spec->command) {
@@ -57,5 +57,5 @@ struct capture_calls progress_begin(const struct capture_options *options)
 
 void progress_end(void)
 {
-	message_progress(NULL);
+	message_progress(nullptr);
 }

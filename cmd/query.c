@@ -9,19 +9,18 @@ struct query_settings {
 
 static const struct option_group groups[] = {
 	{ "Which events", input_options, offsetof(struct query_settings, reading) },
-	{ NULL, selection_options, offsetof(struct query_settings, reading) },
-	{ NULL, time_range_options, offsetof(struct query_settings, reading) },
+	{ nullptr, selection_options, offsetof(struct query_settings, reading) },
+	{ nullptr, time_range_options, offsetof(struct query_settings, reading) },
 	{ "Output", format_options, offsetof(struct query_settings, format) },
-	{ 0 },
+	{},
 };
 
-static int run(const struct subcommand *self, void *data, const struct arguments *arguments,
+static int run(const struct subcommand *, void *data, const struct arguments *arguments,
 	       struct error *err)
 {
 	struct query_settings *settings = data;
 	const struct strings *operands = &arguments->operands;
 
-	(void)self;
 	if (!operands->len)
 		return fail_usage(err,
 				  "give a query; 'SELECT * FROM event_types' lists the tables");
@@ -30,7 +29,7 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 
 	struct strings files = { operands->items + 1, operands->len - 1, 0 };
 	struct source *source =
-		reading_open(&settings->reading, &files, &(struct source_options){ 0 }, err);
+		reading_open(&settings->reading, &files, &(struct source_options){}, err);
 
 	if (!source)
 		return -1;
@@ -38,9 +37,8 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 			      err);
 }
 
-static void release(const struct subcommand *self, void *settings)
+static void release(const struct subcommand *, void *settings)
 {
-	(void)self;
 	reading_free(&((struct query_settings *)settings)->reading);
 }
 

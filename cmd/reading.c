@@ -21,7 +21,7 @@ static int set_moment(void *target, const char *text, struct error *err)
 {
 	struct moment moment;
 
-	return moment_parse(text, NULL, &moment, err) ? -1 : option_text(target, text, err);
+	return moment_parse(text, nullptr, &moment, err) ? -1 : option_text(target, text, err);
 }
 
 static int set_window(void *target, const char *text, struct error *err)
@@ -38,13 +38,13 @@ static int add_offset(void *target, const char *text, struct error *err)
 	const struct strings *files = &options->files;
 
 	return timeline_add_offset(&options->timeline, text,
-				   files->len ? files->items[files->len - 1] : NULL, err);
+				   files->len ? files->items[files->len - 1] : nullptr, err);
 }
 
 const struct option_row input_options[] = {
 	{ 'i', "input", "FILE", "the trace to read; - is standard input", option_strings,
 	  offsetof(struct reading_options, files) },
-	{ 0 },
+	{},
 };
 
 const struct option_row time_range_options[] = {
@@ -57,7 +57,7 @@ const struct option_row time_range_options[] = {
 	  IN_SELECTION(window) },
 	{ 0, "offset", "FILE=TIME", "add this to the times of a file, log or host: b.ktr=-1.5ms",
 	  add_offset, 0 },
-	{ 0 },
+	{},
 };
 
 const struct option_row selection_options[] = {
@@ -65,14 +65,14 @@ const struct option_row selection_options[] = {
 	  offsetof(struct reading_options, selection) },
 	{ 'F', "filter", "FILTER", "'EVENT: FILTER' or 'FILTER', in the kernel's language",
 	  add_rule, offsetof(struct reading_options, selection) },
-	{ 'v', "exclude", NULL, "leave out what the -e and -F that follow match", option_flag,
+	{ 'v', "exclude", nullptr, "leave out what the -e and -F that follow match", option_flag,
 	  IN_SELECTION(excluding) },
 	{ 'p', "pid", "PID,...", "only these processes or threads", option_pids,
 	  IN_SELECTION(pids) },
 	{ 0, "cpu", "LIST", "only these CPUs, such as 0,2-3", option_cpu_list, IN_SELECTION(cpus) },
 	{ 0, "log", "FILE", "put this log's lines between the events, by their timestamps",
 	  option_strings, offsetof(struct reading_options, timeline.logs) },
-	{ 0 },
+	{},
 };
 
 static const char *default_trace(void)
@@ -81,9 +81,8 @@ static const char *default_trace(void)
 									 : DEFAULT_TRACE;
 }
 
-static void read_on(int signal)
+static void read_on(int)
 {
-	(void)signal;
 }
 
 void reading_prepare(const struct source *source)
@@ -111,7 +110,7 @@ struct source *reading_open(struct reading_options *options, const struct string
 		sigaction(SIGINT,
 			  &(struct sigaction){ .sa_handler = read_on,
 					       .sa_flags = SA_RESTART | SA_RESETHAND },
-			  NULL);
+			  nullptr);
 	return source;
 }
 

@@ -15,9 +15,9 @@ static const struct option_group groups[] = {
 	{ "Probes", probe_options, 0 },
 	{ "Tasks and CPUs (the default is the whole machine)", scope_options, 0 },
 	{ "Recording", buffer_options, 0 },
-	{ NULL, trace_cmd_record_options, offsetof(struct record_settings, flags) },
+	{ nullptr, trace_cmd_record_options, offsetof(struct record_settings, flags) },
 	{ "Flight recorder", flight_options, 0 },
-	{ 0 },
+	{},
 };
 
 static const struct option_group start_groups[] = {
@@ -27,8 +27,8 @@ static const struct option_group start_groups[] = {
 	{ "Tasks and CPUs (the default is the whole machine)", scope_options, 0 },
 	{ "Recording (no file is written, so -o, --duration and --max-size are refused)",
 	  buffer_options, 0 },
-	{ NULL, trace_cmd_record_options, offsetof(struct record_settings, flags) },
-	{ 0 },
+	{ nullptr, trace_cmd_record_options, offsetof(struct record_settings, flags) },
+	{},
 };
 
 static int check_events(struct record_settings *settings, struct error *err)
@@ -57,14 +57,13 @@ static int check_flight(const struct capture_spec *spec, struct error *err)
 		       : 0;
 }
 
-static int run(const struct subcommand *self, void *settings, const struct arguments *arguments,
+static int run(const struct subcommand *, void *settings, const struct arguments *arguments,
 	       struct error *err)
 {
 	const struct trace_cmd_flags *flags = &((struct record_settings *)settings)->flags;
 	struct capture_options *options = settings;
 	struct capture_spec *spec = &options->spec;
 
-	(void)self;
 	if (check_events(settings, err) || rewrite_check(&spec->output, flags, err) ||
 	    check_flight(spec, err) || recording_check(options, arguments, err))
 		return -1;
@@ -77,13 +76,12 @@ static int run(const struct subcommand *self, void *settings, const struct argum
 			      options->quiet, err);
 }
 
-static int run_start(const struct subcommand *self, void *settings,
-		     const struct arguments *arguments, struct error *err)
+static int run_start(const struct subcommand *, void *settings, const struct arguments *arguments,
+		     struct error *err)
 {
 	struct capture_options *options = settings;
 	struct capture_spec *spec = &options->spec;
 
-	(void)self;
 	if (spec->output || spec->duration || spec->max_size)
 		return fail_usage(err, "start writes no file and runs until 'ktrace stop'; give -o "
 				       "to extract or stop");
@@ -97,9 +95,8 @@ static int run_start(const struct subcommand *self, void *settings,
 	return capture ? recording_finish(options, capture, err) : -1;
 }
 
-static void release(const struct subcommand *self, void *settings)
+static void release(const struct subcommand *, void *settings)
 {
-	(void)self;
 	spec_free(&((struct capture_options *)settings)->spec);
 }
 

@@ -34,7 +34,7 @@ static void print_summary(const struct capture_options *options,
 {
 	const struct capture_progress *totals = &result->totals;
 	const char *output = options->spec.output;
-	struct buf line = { 0 };
+	struct buf line = {};
 
 	buf_printf(&line, "%s event%s, %s lost%s, in %s", human_count(totals->kept).text,
 		   plural(totals->kept), human_count(totals->lost).text,

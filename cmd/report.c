@@ -15,30 +15,30 @@ struct report_settings {
 };
 
 static const struct option_row report_options[] = {
-	{ 0, "summary", NULL, "in place of the events, a first look at what they show", option_flag,
-	  offsetof(struct report_settings, summary) },
-	{ 'w', "wakeups", NULL, "after the events, what 'ktrace latency wakeup' gives", option_flag,
-	  offsetof(struct report_settings, wakeups) },
-	{ 0, "stat", NULL, "in place of the events, their counts and losses by CPU", option_flag,
+	{ 0, "summary", nullptr, "in place of the events, a first look at what they show",
+	  option_flag, offsetof(struct report_settings, summary) },
+	{ 'w', "wakeups", nullptr, "after the events, what 'ktrace latency wakeup' gives",
+	  option_flag, offsetof(struct report_settings, wakeups) },
+	{ 0, "stat", nullptr, "in place of the events, their counts and losses by CPU", option_flag,
 	  offsetof(struct report_settings, statistics) },
-	{ 0 },
+	{},
 };
 
 static const struct option_group groups[] = {
 	{ "Which events", input_options, 0 },
-	{ NULL, selection_options, 0 },
-	{ NULL, time_range_options, 0 },
+	{ nullptr, selection_options, 0 },
+	{ nullptr, time_range_options, 0 },
 	{ "Output", output_option_rows, 0 },
-	{ NULL, report_options, 0 },
-	{ NULL, trace_cmd_report_options, 0 },
-	{ 0 },
+	{ nullptr, report_options, 0 },
+	{ nullptr, trace_cmd_report_options, 0 },
+	{},
 };
 
 /* What info gives, and the kernel's own counters if trace-cmd saved them. */
 static int write_statistics(struct source *source, enum result_format format, struct error *err)
 {
-	struct strings lines = { 0 };
-	struct buf out = { 0 };
+	struct strings lines = {};
+	struct buf out = {};
 
 	if (info_write(source, format, err))
 		return -1;
@@ -85,13 +85,13 @@ static int write_wakeups(struct output_settings *settings, struct error *err)
 	struct view_request request = { .scope = &scope,
 					.cpus = &settings->reading.selection.cpus };
 	void *own = mem_zalloc(1, view->settings_size);
-	struct source *source = NULL;
+	struct source *source = nullptr;
 
 	whole.selection.rules.len = whole.selection.pids.len = whole.timeline.logs.len = 0;
-	whole.selection.cpus = (struct cpus){ 0 };
+	whole.selection.cpus = (struct cpus){};
 	strings_add(&request.operands, "wakeup");
 	if (!view->check(own, &request, err))
-		source = reading_open(&whole, NULL, &(struct source_options){ 0 }, err);
+		source = reading_open(&whole, nullptr, &(struct source_options){}, err);
 
 	int result =
 		source ? reading_finish(source, view->run(own, &request, source, err), err) : -1;
@@ -129,13 +129,12 @@ static int check_wakeups(const struct output_settings *settings, const struct ar
 	return 0;
 }
 
-static int run(const struct subcommand *self, void *data, const struct arguments *arguments,
+static int run(const struct subcommand *, void *data, const struct arguments *arguments,
 	       struct error *err)
 {
 	struct report_settings *report = data;
 	struct output_settings *settings = &report->output;
 
-	(void)self;
 	if (!settings->path)
 		settings->path = "-";
 	if (!settings->output)

@@ -15,7 +15,7 @@ static const struct output *wanted_output(const char *path, const struct trace_c
 {
 	const struct output *output = output_for_path(path, flags->dat_version ? "dat" : "ktr");
 
-	return strcmp(output->name, "ktr") ? output : NULL;
+	return strcmp(output->name, "ktr") ? output : nullptr;
 }
 
 int rewrite_check(const char **path, const struct trace_cmd_flags *flags, struct error *err)
@@ -53,13 +53,13 @@ static int rewrite(const struct place *place, const char *path, const struct out
 	settings.options.time = flags->with_date ? TIME_WALL : TIME_TRACE;
 	strings_add(&settings.reading.files, path);
 
-	int result = output_run(&settings, &(struct arguments){ 0 }, err);
+	int result = output_run(&settings, &(struct arguments){}, err);
 
 	if (!result && renameat(place->folder, part_name, place->folder, place->name))
 		result = fail_errno(err, "cannot replace %s", path);
 	if (result)
 		unlinkat(place->folder, part_name, 0);
-	output_settings_release(NULL, &settings);
+	output_settings_release(nullptr, &settings);
 	free(part_name);
 	free(part);
 	return result;
@@ -69,8 +69,8 @@ int rewrite_finish(int status, const char *path, const struct trace_cmd_flags *f
 		   struct error *err)
 {
 	const struct output *output = wanted_output(path, flags);
-	char *target = output ? realpath(path, NULL) : NULL;
-	struct place place = { 0 };
+	char *target = output ? realpath(path, nullptr) : nullptr;
+	struct place place = {};
 	struct stat file;
 
 	if (!target)

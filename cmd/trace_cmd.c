@@ -31,7 +31,7 @@ REFUSAL(no_order_check, "shows the step to each line with --time delta, negative
 
 static int set_compression(void *target, const char *text, struct error *err)
 {
-	static const char *const names[] = { "none", "zstd", "any", NULL };
+	static const char *const names[] = { "none", "zstd", "any", nullptr };
 	int chosen = option_choose(names, text, err);
 
 	*(unsigned *)target = chosen ? 7 : 6;
@@ -41,44 +41,44 @@ static int set_compression(void *target, const char *text, struct error *err)
 const struct option_row trace_cmd_record_options[] = {
 	{ 0, "file-version", "N", "write a trace.dat: 6 (as -o x.dat does), or 7 with zstd",
 	  option_dat_version, IN_FLAGS(dat_version) },
-	{ 0, "compression", "NAME", NULL, set_compression, IN_FLAGS(dat_version) },
+	{ 0, "compression", "NAME", nullptr, set_compression, IN_FLAGS(dat_version) },
 	/* A .ktr file always has the wall clock. */
-	{ 0, "date", NULL, NULL, option_flag, IN_FLAGS(with_date) },
-	{ 'i', NULL, NULL, NULL, option_flag, IN_FLAGS(skips_missing_events) },
+	{ 0, "date", nullptr, nullptr, option_flag, IN_FLAGS(with_date) },
+	{ 'i', nullptr, nullptr, nullptr, option_flag, IN_FLAGS(skips_missing_events) },
 
 	/* What these ask for or work around is no concern of ktrace. */
-	{ 'a', NULL, NULL, NULL, option_ignored, 0 },
-	{ 's', NULL, "US", NULL, option_ignored, 0 },
-	{ 0, "cmdlines-size", "N", NULL, option_ignored, 0 },
-	{ 0, "poll", NULL, NULL, option_ignored, 0 },
-	{ 0, "stderr", NULL, NULL, option_ignored, 0 },
-	{ 0, "temp", "FOLDER", NULL, option_ignored, 0 },
+	{ 'a', nullptr, nullptr, nullptr, option_ignored, 0 },
+	{ 's', nullptr, "US", nullptr, option_ignored, 0 },
+	{ 0, "cmdlines-size", "N", nullptr, option_ignored, 0 },
+	{ 0, "poll", nullptr, nullptr, option_ignored, 0 },
+	{ 0, "stderr", nullptr, nullptr, option_ignored, 0 },
+	{ 0, "temp", "FOLDER", nullptr, option_ignored, 0 },
 
-	{ 'k', NULL, NULL, NULL, no_keep, 0 },
-	{ 'K', NULL, NULL, NULL, no_keep, 0 },
-	{ 'm', NULL, "SIZE", NULL, no_ring_file, 0 },
-	{ 'N', NULL, "HOST", NULL, no_network, 0 },
-	{ 't', NULL, NULL, NULL, no_network, 0 },
-	{ 'A', NULL, "GUEST", NULL, no_guests, 0 },
-	{ 'V', NULL, "HOST", NULL, no_guests, 0 },
-	{ 0, "name", "NAME", NULL, no_guests, 0 },
-	{ 0, "proxy", "SOCKET", NULL, no_guests, 0 },
-	{ 0, "tsync-interval", "MS", NULL, no_guests, 0 },
-	{ 'd', NULL, NULL, NULL, no_function_trace, 0 },
-	{ 'D', NULL, NULL, NULL, no_function_trace, 0 },
-	{ 0, "no-filter", NULL, NULL, no_unfiltered, 0 },
-	{ 0, "module", "NAME", NULL, no_module, 0 },
-	{ 0, "proc-map", NULL, NULL, no_process_maps, 0 },
-	{ 0, "profile", NULL, NULL, no_profile, 0 },
-	{ 'G', NULL, NULL, NULL, no_profile, 0 },
-	{ 'S', NULL, NULL, NULL, no_profile, 0 },
-	{ 'H', NULL, "HOOK", NULL, no_hooks, 0 },
-	{ 0, "ts-offset", "NS", NULL, no_offset, 0 },
-	{ 0, "tsc2nsec", NULL, NULL, no_cycles, 0 },
-	{ 0, "subbuf-size", "KB", NULL, no_page_size, 0 },
-	{ 0, "daemonize", NULL, NULL, no_daemon, 0 },
-	{ 0, "verbose", NULL, NULL, no_log_level, 0 },
-	{ 0 },
+	{ 'k', nullptr, nullptr, nullptr, no_keep, 0 },
+	{ 'K', nullptr, nullptr, nullptr, no_keep, 0 },
+	{ 'm', nullptr, "SIZE", nullptr, no_ring_file, 0 },
+	{ 'N', nullptr, "HOST", nullptr, no_network, 0 },
+	{ 't', nullptr, nullptr, nullptr, no_network, 0 },
+	{ 'A', nullptr, "GUEST", nullptr, no_guests, 0 },
+	{ 'V', nullptr, "HOST", nullptr, no_guests, 0 },
+	{ 0, "name", "NAME", nullptr, no_guests, 0 },
+	{ 0, "proxy", "SOCKET", nullptr, no_guests, 0 },
+	{ 0, "tsync-interval", "MS", nullptr, no_guests, 0 },
+	{ 'd', nullptr, nullptr, nullptr, no_function_trace, 0 },
+	{ 'D', nullptr, nullptr, nullptr, no_function_trace, 0 },
+	{ 0, "no-filter", nullptr, nullptr, no_unfiltered, 0 },
+	{ 0, "module", "NAME", nullptr, no_module, 0 },
+	{ 0, "proc-map", nullptr, nullptr, no_process_maps, 0 },
+	{ 0, "profile", nullptr, nullptr, no_profile, 0 },
+	{ 'G', nullptr, nullptr, nullptr, no_profile, 0 },
+	{ 'S', nullptr, nullptr, nullptr, no_profile, 0 },
+	{ 'H', nullptr, "HOOK", nullptr, no_hooks, 0 },
+	{ 0, "ts-offset", "NS", nullptr, no_offset, 0 },
+	{ 0, "tsc2nsec", nullptr, nullptr, no_cycles, 0 },
+	{ 0, "subbuf-size", "KB", nullptr, no_page_size, 0 },
+	{ 0, "daemonize", nullptr, nullptr, no_daemon, 0 },
+	{ 0, "verbose", nullptr, nullptr, no_log_level, 0 },
+	{},
 };
 
 void trace_cmd_apply(const struct trace_cmd_flags *flags, struct capture_spec *spec)
@@ -99,60 +99,57 @@ static int exclude(struct selection *selection, const char *filter, struct error
 	return result;
 }
 
-static int exclude_hard_interrupts(void *target, const char *text, struct error *err)
+static int exclude_hard_interrupts(void *target, const char *, struct error *err)
 {
-	(void)text;
 	return exclude(target, "common_flags & 8", err);
 }
 
-static int exclude_soft_interrupts(void *target, const char *text, struct error *err)
+static int exclude_soft_interrupts(void *target, const char *, struct error *err)
 {
-	(void)text;
 	return exclude(target, "common_flags & 16", err);
 }
 
-static int align_times(void *target, const char *text, struct error *err)
+static int align_times(void *target, const char *, struct error *)
 {
-	(void)text, (void)err;
 	*(enum time_style *)target = TIME_RELATIVE;
 	return 0;
 }
 
 const struct option_row trace_cmd_report_options[] = {
-	{ 0, "ts-diff", NULL, NULL, option_flag, IN_OUTPUT(options.time_differences) },
-	{ 0, "align-ts", NULL, NULL, align_times, IN_OUTPUT(options.time) },
-	{ 'I', NULL, NULL, NULL, exclude_hard_interrupts, IN_OUTPUT(reading.selection) },
-	{ 'S', NULL, NULL, NULL, exclude_soft_interrupts, IN_OUTPUT(reading.selection) },
+	{ 0, "ts-diff", nullptr, nullptr, option_flag, IN_OUTPUT(options.time_differences) },
+	{ 0, "align-ts", nullptr, nullptr, align_times, IN_OUTPUT(options.time) },
+	{ 'I', nullptr, nullptr, nullptr, exclude_hard_interrupts, IN_OUTPUT(reading.selection) },
+	{ 'S', nullptr, nullptr, nullptr, exclude_soft_interrupts, IN_OUTPUT(reading.selection) },
 
 	/* ktrace loads no plugins in any case, and has no warnings to silence. */
-	{ 'N', NULL, NULL, NULL, option_ignored, 0 },
-	{ 'L', NULL, NULL, NULL, option_ignored, 0 },
-	{ 'n', NULL, "EVENT", NULL, option_ignored, 0 },
-	{ 'q', NULL, NULL, NULL, option_ignored, 0 },
+	{ 'N', nullptr, nullptr, nullptr, option_ignored, 0 },
+	{ 'L', nullptr, nullptr, nullptr, option_ignored, 0 },
+	{ 'n', nullptr, "EVENT", nullptr, option_ignored, 0 },
+	{ 'q', nullptr, nullptr, nullptr, option_ignored, 0 },
 
-	{ 'E', NULL, NULL, NULL, no_tables, 0 },
-	{ 0, "events", NULL, NULL, no_tables, 0 },
-	{ 'f', NULL, NULL, NULL, no_tables, 0 },
-	{ 'P', NULL, NULL, NULL, no_tables, 0 },
-	{ 0, "check-events", NULL, NULL, no_tables, 0 },
-	{ 0, "cpus", NULL, NULL, no_tables, 0 },
-	{ 0, "first-event", NULL, NULL, no_tables, 0 },
-	{ 0, "last-event", NULL, NULL, no_tables, 0 },
-	{ 0, "uname", NULL, NULL, no_tables, 0 },
-	{ 0, "version", NULL, NULL, no_tables, 0 },
-	{ 'r', NULL, "EVENT", NULL, no_some_raw, 0 },
-	{ 'O', NULL, "OPTION", NULL, no_plugins, 0 },
-	{ 'T', NULL, NULL, NULL, no_filter_test, 0 },
-	{ 'V', NULL, NULL, NULL, no_log_level, 0 },
-	{ 0, "verbose", NULL, NULL, no_log_level, 0 },
-	{ 'G', NULL, NULL, NULL, no_profile, 0 },
-	{ 0, "profile", NULL, NULL, no_profile, 0 },
-	{ 'H', NULL, "HOOK", NULL, no_hooks, 0 },
-	{ 0, "comm", "NAME", NULL, no_comm, 0 },
-	{ 0, "ts-offset", "NS", NULL, no_offset, 0 },
-	{ 0, "ts2secs", "HZ", NULL, no_cycles, 0 },
-	{ 0, "ts-check", NULL, NULL, no_order_check, 0 },
-	{ 0, "nodate", NULL, NULL, no_raw_times, 0 },
-	{ 0, "raw-ts", NULL, NULL, no_raw_times, 0 },
-	{ 0 },
+	{ 'E', nullptr, nullptr, nullptr, no_tables, 0 },
+	{ 0, "events", nullptr, nullptr, no_tables, 0 },
+	{ 'f', nullptr, nullptr, nullptr, no_tables, 0 },
+	{ 'P', nullptr, nullptr, nullptr, no_tables, 0 },
+	{ 0, "check-events", nullptr, nullptr, no_tables, 0 },
+	{ 0, "cpus", nullptr, nullptr, no_tables, 0 },
+	{ 0, "first-event", nullptr, nullptr, no_tables, 0 },
+	{ 0, "last-event", nullptr, nullptr, no_tables, 0 },
+	{ 0, "uname", nullptr, nullptr, no_tables, 0 },
+	{ 0, "version", nullptr, nullptr, no_tables, 0 },
+	{ 'r', nullptr, "EVENT", nullptr, no_some_raw, 0 },
+	{ 'O', nullptr, "OPTION", nullptr, no_plugins, 0 },
+	{ 'T', nullptr, nullptr, nullptr, no_filter_test, 0 },
+	{ 'V', nullptr, nullptr, nullptr, no_log_level, 0 },
+	{ 0, "verbose", nullptr, nullptr, no_log_level, 0 },
+	{ 'G', nullptr, nullptr, nullptr, no_profile, 0 },
+	{ 0, "profile", nullptr, nullptr, no_profile, 0 },
+	{ 'H', nullptr, "HOOK", nullptr, no_hooks, 0 },
+	{ 0, "comm", "NAME", nullptr, no_comm, 0 },
+	{ 0, "ts-offset", "NS", nullptr, no_offset, 0 },
+	{ 0, "ts2secs", "HZ", nullptr, no_cycles, 0 },
+	{ 0, "ts-check", nullptr, nullptr, no_order_check, 0 },
+	{ 0, "nodate", nullptr, nullptr, no_raw_times, 0 },
+	{ 0, "raw-ts", nullptr, nullptr, no_raw_times, 0 },
+	{},
 };

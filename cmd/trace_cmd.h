@@ -5,9 +5,8 @@
 
 /* Defines an option's setter that refuses it, and says what to do in its place. */
 #define REFUSAL(name, advice)                                                        \
-	static int name(void *target, const char *text, struct error *err)           \
+	static int name(void *, const char *, struct error *err)                     \
 	{                                                                            \
-		(void)target, (void)text;                                            \
 		return fail_usage(err, "trace-cmd has this, but ktrace %s", advice); \
 	}
 

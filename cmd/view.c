@@ -35,8 +35,8 @@ static const struct option_row *request_options(const struct view *view)
 		{ 0, "top", "N", "how many rows or cases to show", option_count,
 		  offsetof(struct view_request, top) },
 		{ 0, "format", "FORMAT", formats, set_format, 0 },
-		{ 0, "json", NULL, format_options[1].help, set_format, 0 },
-		{ 0 },
+		{ 0, "json", nullptr, format_options[1].help, set_format, 0 },
+		{},
 	};
 
 	return mem_dup(rows, sizeof(rows));
@@ -57,7 +57,7 @@ static int run_on_files(const struct view *view, struct view_settings *settings,
 	settings->reading.selection.cpus = spec->cpus;
 
 	struct source *source =
-		reading_open(&settings->reading, NULL, &(struct source_options){ 0 }, err);
+		reading_open(&settings->reading, nullptr, &(struct source_options){}, err);
 
 	return source ? reading_finish(source,
 				       view->run(settings->own, &settings->request, source, err),
@@ -68,7 +68,7 @@ static int run_on_files(const struct view *view, struct view_settings *settings,
 static int run_live(const struct view *view, struct view_settings *settings, struct error *err)
 {
 	struct capture_spec *spec = &settings->capture.spec;
-	const struct trace_cmd_flags flags = { 0 };
+	const struct trace_cmd_flags flags = {};
 	struct error view_err;
 
 	if (outfile_is_stdout(spec->output))
@@ -89,7 +89,7 @@ static int run_live(const struct view *view, struct view_settings *settings, str
 		return -1;
 
 	struct source *source = source_open_fd(capture_live_fd(capture), "the capture",
-					       &(struct source_options){ 0 }, &view_err);
+					       &(struct source_options){}, &view_err);
 
 	if (source)
 		source = selection_apply(&settings->reading.selection, source, &view_err);
@@ -137,7 +137,7 @@ static int run(const struct subcommand *self, void *data, const struct arguments
 	request->cpus = &settings->cpus;
 	if (view->applies_cpus) {
 		settings->cpus = settings->capture.spec.cpus;
-		settings->capture.spec.cpus = (struct cpus){ 0 };
+		settings->capture.spec.cpus = (struct cpus){};
 	}
 	request->live = !settings->reading.files.len;
 	if (settings->capture.spec.tracer)
@@ -163,17 +163,17 @@ static void release(const struct subcommand *self, void *data)
 
 struct subcommand view_subcommand(const struct view *view)
 {
-	static const struct option_row none[] = { { 0 } };
+	static const struct option_row none[] = { {} };
 	const struct option_group groups[] = {
 		{ "Result", view->options ? view->options : none,
 		  offsetof(struct view_settings, own) },
-		{ NULL, request_options(view), offsetof(struct view_settings, request) },
+		{ nullptr, request_options(view), offsetof(struct view_settings, request) },
 		{ "From a file, rather than live", input_options,
 		  offsetof(struct view_settings, reading) },
-		{ NULL, time_range_options, offsetof(struct view_settings, reading) },
+		{ nullptr, time_range_options, offsetof(struct view_settings, reading) },
 		{ "Tasks and CPUs", scope_options, offsetof(struct view_settings, capture) },
 		{ "Live", buffer_options, offsetof(struct view_settings, capture) },
-		{ 0 },
+		{},
 	};
 
 	return (struct subcommand){

@@ -33,7 +33,7 @@ static unsigned operation_of(const struct binding *binding, const struct event *
 {
 	struct bytes rwbs = field_string(binding->fields[RWBS], event);
 	size_t at = rwbs.len > 1 && rwbs.data[0] == 'F' && strchr(operation_letters, rwbs.data[1]);
-	const char *letter = rwbs.len ? strchr(operation_letters, rwbs.data[at]) : NULL;
+	const char *letter = rwbs.len ? strchr(operation_letters, rwbs.data[at]) : nullptr;
 
 	if (at && !binding_number(binding, SECTORS, event))
 		letter = strchr(operation_letters, 'F');
@@ -108,7 +108,7 @@ static void describe(json_t *card, const struct binding *binding, const struct e
 {
 	uint64_t bytes = binding_number(binding, SECTORS, event) * SECTOR_SIZE;
 	uint64_t sector = binding_number(binding, SECTOR, event);
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	buf_printf(&text, "%s on device %s", json_member_text(card, "op"),
 		   json_member_text(card, "device"));

@@ -51,7 +51,7 @@ static void free_stack(void *data)
 
 static void forget_empty_stacks(struct calls *calls)
 {
-	struct map kept = { 0 };
+	struct map kept = {};
 
 	map_for_each(entry, &calls->stacks) {
 		if (((struct call_stack *)entry->value)->open.len)
@@ -74,7 +74,7 @@ static struct call_stack *stack_of(struct calls *calls, uint64_t key)
 
 static struct call *innermost(const struct call_stack *stack)
 {
-	return stack->open.len ? &stack->open.items[stack->open.len - 1] : NULL;
+	return stack->open.len ? &stack->open.items[stack->open.len - 1] : nullptr;
 }
 
 static inline void leave(struct calls *calls, struct call_stack *stack, struct call *call)
@@ -153,7 +153,7 @@ static void take_entry(struct calls *calls, struct call_stack *stack,
 	call->mark = call->children_ns = call->asleep_ns = call->preempted_ns = 0;
 	call->interrupt_ns = 0;
 	call->end = CALL_RETURNED;
-	call->result = (struct graph_result){ 0 };
+	call->result = (struct graph_result){};
 	call->address = address;
 	call->function = function_number(&calls->names, event, address);
 	call->cpu = event->cpu;
@@ -196,7 +196,7 @@ static struct call *call_ended_by(struct calls *calls, struct call_stack *stack,
 	if (likely(call && call->kernel_depth == depth && call->address == address))
 		return call;
 	abandon_from(calls, stack, depth, CALL_UNFINISHED);
-	return NULL;
+	return nullptr;
 }
 
 static void take_exit(struct calls *calls, struct call_stack *stack,
@@ -300,7 +300,7 @@ static int by_start(const void *left, const void *right)
 
 void calls_finish(struct calls *calls)
 {
-	VEC(struct call_stack *) open = { 0 };
+	VEC(struct call_stack *) open = {};
 
 	map_for_each(entry, &calls->stacks)
 		if (((struct call_stack *)entry->value)->open.len)
@@ -308,7 +308,7 @@ void calls_finish(struct calls *calls)
 	vec_sort(&open, by_start);
 	vec_for_each(stack, &open)
 		abandon_from(calls, *stack, 0,
-			     may_have_lost(calls, *stack, NULL) ? CALL_CUT : CALL_UNFINISHED);
+			     may_have_lost(calls, *stack, nullptr) ? CALL_CUT : CALL_UNFINISHED);
 	vec_free(&open);
 }
 

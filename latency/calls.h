@@ -86,5 +86,5 @@ static inline uint64_t call_self_ns(const struct call *call)
 /* NULL for the outermost. */
 static inline struct call *call_caller(const struct call_stack *stack, struct call *call)
 {
-	return call > stack->open.items ? call - 1 : NULL;
+	return call > stack->open.items ? call - 1 : nullptr;
 }

@@ -36,7 +36,7 @@ void card_set_detail(json_t *card, const char *format, ...)
 
 const char *card_set_error(json_t *card, int64_t value)
 {
-	const char *name = value < 0 && value > INT_MIN ? strerrorname_np((int)-value) : NULL;
+	const char *name = value < 0 && value > INT_MIN ? strerrorname_np((int)-value) : nullptr;
 
 	json_object_set_new(card, "error",
 			    name ? json_string(name) : json_sprintf("error %" PRId64, value));

@@ -28,13 +28,11 @@ struct function_calls {
 	enum evidence used;   /* a trace with both would count each call twice */
 };
 
-static void on_entry(struct pairing *pairing, const struct binding *binding,
-		     const struct event *event)
+static void on_entry(struct pairing *pairing, const struct binding *, const struct event *event)
 {
 	struct function_calls *calls = pairing->state;
 	struct entries *entries = map_obtain(&calls->entries, task_key(event), sizeof(*entries));
 
-	(void)binding;
 	entries->ring[entries->next++ % RECURSION_LIMIT] = (struct entry){ event->ts, event->cpu };
 	if (entries->count < RECURSION_LIMIT)
 		entries->count++;
@@ -42,13 +40,11 @@ static void on_entry(struct pairing *pairing, const struct binding *binding,
 		pairing->latency->unended++;
 }
 
-static void on_return(struct pairing *pairing, const struct binding *binding,
-		      const struct event *event)
+static void on_return(struct pairing *pairing, const struct binding *, const struct event *event)
 {
 	struct function_calls *calls = pairing->state;
 	struct entries *entries = map_get(&calls->entries, task_key(event));
 
-	(void)binding;
 	if (!entries || !entries->count || calls->used == GRAPH)
 		return;
 
@@ -92,10 +88,8 @@ static void follow_graph(struct pairing *pairing, const struct event *event)
 	calls_follow(graph, event);
 }
 
-static void on_graph(struct pairing *pairing, const struct binding *binding,
-		     const struct event *event)
+static void on_graph(struct pairing *pairing, const struct binding *, const struct event *event)
 {
-	(void)binding;
 	follow_graph(pairing, event);
 }
 
@@ -113,9 +107,8 @@ static void bind(struct pairing *pairing, const struct event_type *type, struct 
 		binding->take = on_return;
 }
 
-static void finish(struct pairing *pairing, uint64_t end)
+static void finish(struct pairing *pairing, uint64_t)
 {
-	(void)end;
 	calls_finish(&((struct function_calls *)pairing->state)->graph);
 }
 

@@ -33,7 +33,7 @@ static uint32_t name_of(struct pairing *pairing, const struct binding *binding,
 			const struct event *event)
 {
 	uint64_t id = binding_number(binding, ID, event);
-	const char *name = NULL;
+	const char *name = nullptr;
 
 	if (binding->flags == INTERRUPT_DEVICE && binding->fields[NAME])
 		return pairing_name(pairing, field_string(binding->fields[NAME], event));

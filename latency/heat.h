@@ -1,7 +1,6 @@
 /* Counts by time and duration in a fixed grid, whose columns widen as the trace grows. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #define HEAT_COLUMNS 256

@@ -44,5 +44,5 @@ void histogram_free(struct histogram *histogram)
 {
 	for (size_t i = 0; i < COUNT_OF(histogram->octaves); i++)
 		free(histogram->octaves[i]);
-	*histogram = (struct histogram){ 0 };
+	*histogram = (struct histogram){};
 }

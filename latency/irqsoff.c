@@ -38,7 +38,7 @@ static uint64_t address_of(struct pairing *pairing, int32_t offset)
 	struct sections *sections = pairing->state;
 
 	if (!sections->stext)
-		sections->stext = strtoull(trace_meta(pairing->trace, "stext"), NULL, 16);
+		sections->stext = strtoull(trace_meta(pairing->trace, "stext"), nullptr, 16);
 	if (!sections->stext) {
 		const struct symbol *symbol = symbols_find_name(&pairing->trace->symbols, "_stext");
 
@@ -61,7 +61,7 @@ static uint32_t name_of(struct pairing *pairing, struct place place, uint64_t ts
 	const struct symbols *symbols = &pairing->trace->symbols;
 	const struct symbol *caller = symbols_find(symbols, address_of(pairing, place.caller), ts);
 	const struct symbol *parent = symbols_find(symbols, address_of(pairing, place.parent), ts);
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	if (place.is_idle)
 		buf_puts(&text, "(idle)");
@@ -170,10 +170,8 @@ static void on_idle(struct pairing *pairing, const struct binding *binding,
 }
 
 /* Without cpu_idle events, any sign of the idle task in a section rules it out. */
-static void on_other(struct pairing *pairing, const struct binding *binding,
-		     const struct event *event)
+static void on_other(struct pairing *pairing, const struct binding *, const struct event *event)
 {
-	(void)binding;
 	cpu_of(pairing, event);
 }
 
@@ -210,14 +208,22 @@ static void release(void *state)
 	map_free(&sections->names);
 }
 
-#define SECTION_KIND(kind_name, kind_title, glob, ...)                                      \
-	{                                                                                   \
-		.name = (kind_name), .title = (kind_title), .noun = "section",              \
-		.needs = { __VA_ARGS__ }, .events = "preemptirq:" glob ",power:cpu_idle",   \
-		.record = "-e 'preemptirq:" glob "' -e cpu_idle", .name_keys = { "began" }, \
-		.has_tracer = true, .whole_machine = true, .per_cpu = true,                 \
-		.state_size = sizeof(struct sections), .bind = bind, .gap = gap,            \
-		.release = release,                                                         \
+#define SECTION_KIND(kind_name, kind_title, glob, ...)            \
+	{                                                         \
+		.name = (kind_name),                              \
+		.title = (kind_title),                            \
+		.noun = "section",                                \
+		.needs = { __VA_ARGS__ },                         \
+		.events = "preemptirq:" glob ",power:cpu_idle",   \
+		.record = "-e 'preemptirq:" glob "' -e cpu_idle", \
+		.name_keys = { "began" },                         \
+		.has_tracer = true,                               \
+		.whole_machine = true,                            \
+		.per_cpu = true,                                  \
+		.state_size = sizeof(struct sections),            \
+		.bind = bind,                                     \
+		.gap = gap,                                       \
+		.release = release,                               \
 	}
 
 const struct latency_kind irqsoff_kind =

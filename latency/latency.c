@@ -1,11 +1,9 @@
 #include "latency/pairing.h"
 
 const struct latency_kind *const latency_kinds[] = {
-	&wakeup_kind,  &wakeup_rt_kind,	 &wakeup_dl_kind,
-	&irqsoff_kind, &preemptoff_kind, &preemptirqsoff_kind,
-	&irq_kind,     &syscall_kind,	 &block_kind,
-	&lock_kind,    &func_kind,	 &span_kind,
-	NULL,
+	&wakeup_kind,	      &wakeup_rt_kind, &wakeup_dl_kind, &irqsoff_kind, &preemptoff_kind,
+	&preemptirqsoff_kind, &irq_kind,       &syscall_kind,	&block_kind,   &lock_kind,
+	&func_kind,	      &span_kind,      nullptr,
 };
 
 struct latency *latency_new(const struct latency_options *options)
@@ -17,7 +15,7 @@ struct latency *latency_new(const struct latency_options *options)
 		latency->options.by = options->kind->name_keys[0] ? BY_NAME : BY_TASK;
 	latency->worst = (struct worst){ .limit = options->worst, .floor = options->threshold };
 	latency->unfinished = latency->worst;
-	latency->heat = options->heat ? mem_new(struct heat) : NULL;
+	latency->heat = options->heat ? mem_new(struct heat) : nullptr;
 	intern_add(&latency->names, "", 0);
 	return latency;
 }
@@ -92,14 +90,12 @@ static struct pairing *pairing_of(struct latency *latency, const struct trace *t
 	return pairing;
 }
 
-static void take_gap(struct pairing *pairing, const struct binding *binding,
-		     const struct event *event)
+static void take_gap(struct pairing *pairing, const struct binding *, const struct event *event)
 {
 	struct latency *latency = pairing->latency;
 	uint64_t until = MAX(gap_from_record(event->data).until, event->ts + 1);
 	uint64_t *of_cpu = vec_at(&pairing->cpu_sound_from, event->cpu);
 
-	(void)binding;
 	loss_add(&latency->loss, event);
 	*of_cpu = MAX(*of_cpu, until);
 	pairing->sound_from = MAX(pairing->sound_from, until);
@@ -111,12 +107,10 @@ static void take_gap(struct pairing *pairing, const struct binding *binding,
 		latency->options.kind->gap(pairing, event);
 }
 
-static void take_own(struct pairing *pairing, const struct binding *binding,
-		     const struct event *event)
+static void take_own(struct pairing *pairing, const struct binding *, const struct event *event)
 {
 	const struct latency_options *options = &pairing->latency->options;
 
-	(void)binding;
 	options->on_own_event(options->context, event, &pairing->family);
 }
 
@@ -205,7 +199,7 @@ int latency_take(struct latency *latency, const struct batch *batch, struct erro
 	batch_for_each(event, batch) {
 		size_t serial = event->type->serial;
 		const struct binding *binding =
-			serial < latency->bindings.len ? latency->bindings.items[serial] : NULL;
+			serial < latency->bindings.len ? latency->bindings.items[serial] : nullptr;
 
 		if (unlikely(!binding || !binding->seen))
 			binding = first_of_type(latency, event->type);

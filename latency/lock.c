@@ -127,7 +127,7 @@ static struct contention *find_open(struct waiter *waiter, uint64_t address)
 	for (unsigned at = waiter->depth; at--;)
 		if (waiter->open[at].address == address)
 			return &waiter->open[at];
-	return NULL;
+	return nullptr;
 }
 
 static void on_begin(struct pairing *pairing, const struct binding *binding,
@@ -152,14 +152,12 @@ static void on_begin(struct pairing *pairing, const struct binding *binding,
 	wait->depth = 0;
 }
 
-static void on_stack(struct pairing *pairing, const struct binding *binding,
-		     const struct event *event)
+static void on_stack(struct pairing *pairing, const struct binding *, const struct event *event)
 {
 	struct waiter *waiter =
 		map_get(&((struct locks *)pairing->state)->waiters, task_key(event));
 	uint64_t frames[STACK_DEPTH_LIMIT];
 
-	(void)binding;
 	if (!waiter || !waiter->wants_stack)
 		return;
 

@@ -5,7 +5,7 @@
 
 size_t opens_forget(struct opens *opens, uint64_t before)
 {
-	struct map kept = { 0 };
+	struct map kept = {};
 	size_t count = opens->count;
 
 	map_for_each(entry, &opens->by_key) {

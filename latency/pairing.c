@@ -48,7 +48,7 @@ void pairing_fail(struct pairing *pairing, const char *format, ...)
 void binding_set(struct binding *binding, const struct event_type *type, const char *fields,
 		 take_fn *take)
 {
-	struct strings names = { 0 };
+	struct strings names = {};
 
 	strings_split(&names, fields, " ");
 	binding->take = take;
@@ -59,7 +59,7 @@ void binding_set(struct binding *binding, const struct event_type *type, const c
 			event_type_field_of(type, name + strspn(name, "?$"),
 					    strchr(name, '$') ? FIELD_STRING : FIELD_NUMBER);
 		if (!binding->fields[i] && *name != '?')
-			binding->take = NULL;
+			binding->take = nullptr;
 	}
 	strings_free(&names);
 }
@@ -121,7 +121,7 @@ json_t *pairing_add_sound(struct pairing *pairing, const struct sample *sample)
 	uint64_t ns = sample->end - sample->start;
 
 	if (!is_asked_for(pairing, sample))
-		return NULL;
+		return nullptr;
 	histogram_add(&latency->all, ns);
 	latency->errors += sample->failed;
 	latency->above_threshold += ns >= latency->options.threshold;
@@ -135,7 +135,7 @@ json_t *pairing_add_sound(struct pairing *pairing, const struct sample *sample)
 		heat_add(latency->heat, sample->end - MIN(sample->end, latency->first_ts), ns);
 	return unlikely(worst_wants(&latency->worst, ns))
 		       ? new_card(pairing, &latency->worst, sample)
-		       : NULL;
+		       : nullptr;
 }
 
 void pairing_drop(struct pairing *pairing, int32_t pid)
@@ -158,7 +158,7 @@ json_t *pairing_add(struct pairing *pairing, const struct sample *sample)
 	if (likely(is_sound(pairing, sample)))
 		return pairing_add_sound(pairing, sample);
 	pairing_drop(pairing, sample->task->pid);
-	return NULL;
+	return nullptr;
 }
 
 json_t *pairing_add_unfinished(struct pairing *pairing, const struct sample *sample)
@@ -167,6 +167,6 @@ json_t *pairing_add_unfinished(struct pairing *pairing, const struct sample *sam
 
 	if (!is_sound(pairing, sample) || !is_asked_for(pairing, sample) ||
 	    !worst_wants(unfinished, sample->end - sample->start))
-		return NULL;
+		return nullptr;
 	return new_card(pairing, unfinished, sample);
 }

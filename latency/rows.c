@@ -46,7 +46,7 @@ json_t *latency_rows(const struct latency *latency, size_t limit)
 
 	for (size_t i = 0; i < MIN(limit, latency->groups.list.len); i++) {
 		const struct group *group = latency->groups.list.items[i];
-		struct histogram few = { 0 };
+		struct histogram few = {};
 		json_t *row = json_object();
 
 		set_key(row, latency, group);

@@ -13,7 +13,7 @@ static int compare_runners(const struct runner *a, const struct runner *b)
 /* One share for each runner, with its latest name and its highest priority. */
 static void merge(struct shares *shares)
 {
-	struct map places = { 0 };
+	struct map places = {};
 	size_t kept = 0;
 
 	vec_for_each(share, shares) {
@@ -59,14 +59,14 @@ void runs_compact(struct runs *runs, const struct times *cuts)
 {
 	uint64_t end = runs->list.len ? runs->list.items[runs->list.len - 1].until : runs->since;
 	struct runs kept = { .since = cuts->len ? MIN(cuts->items[0], end) : end };
-	struct shares shares = { 0 };
+	struct shares shares = {};
 
 	for (size_t i = 0; i < cuts->len && cuts->items[i] < end; i++) {
 		uint64_t time = cuts->items[i];
 
 		shares.len = 0;
-		runs_share(runs, time, i + 1 < cuts->len ? MIN(cuts->items[i + 1], end) : end, NULL,
-			   &shares);
+		runs_share(runs, time, i + 1 < cuts->len ? MIN(cuts->items[i + 1], end) : end,
+			   nullptr, &shares);
 		merge(&shares);
 		vec_for_each(share, &shares) {
 			time += share->until;

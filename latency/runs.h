@@ -3,7 +3,7 @@
 
 #include "latency/pairing.h"
 
-enum runner_kind {
+enum runner_kind : uint8_t {
 	RUNNER_UNKNOWN,
 	RUNNER_TASK, /* the idle task too */
 	RUNNER_IRQ,
@@ -14,7 +14,7 @@ struct runner {
 	char comm[COMM_SIZE];
 	uint32_t id; /* a pid, or the name of a handler */
 	int16_t prio;
-	uint8_t kind;
+	enum runner_kind kind;
 };
 
 /* It began where the one before it ended. */

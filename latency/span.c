@@ -127,7 +127,7 @@ static void take(struct pairing *pairing, const struct binding *binding, const s
 
 static void refuse_key(struct pairing *pairing, const struct event_type *type, const char *key)
 {
-	struct buf fields = { 0 };
+	struct buf fields = {};
 
 	for (unsigned i = type->common_count; i < type->field_count; i++)
 		buf_printf(&fields, " %s,", type->fields[i].name);
@@ -141,7 +141,7 @@ static void bind_side(struct pairing *pairing, const struct event_type *type,
 {
 	const struct latency_options *options = &pairing->latency->options;
 	const char *operand = which == START ? options->start : options->end;
-	const char *comma = options->key ? strchr(options->key, ',') : NULL;
+	const char *comma = options->key ? strchr(options->key, ',') : nullptr;
 	struct side *side = &((struct spans *)pairing->state)->sides[which];
 
 	side->marker = span_marker_text(operand);

@@ -9,6 +9,6 @@
 static inline const char *span_marker_text(const char *operand)
 {
 	return strncmp(operand, SPAN_MARKER_PREFIX, strlen(SPAN_MARKER_PREFIX))
-		       ? NULL
+		       ? nullptr
 		       : operand + strlen(SPAN_MARKER_PREFIX);
 }

@@ -61,7 +61,7 @@ static inline struct life *life_named(struct states *states, struct machine *mac
 				      const struct field *comm, uint64_t ts)
 {
 	int32_t pid = (int32_t)field_number(pid_field, event);
-	struct life *life = pid ? map_get(&machine->living, (uint32_t)pid) : NULL;
+	struct life *life = pid ? map_get(&machine->living, (uint32_t)pid) : nullptr;
 
 	if (unlikely(pid && !life))
 		life = life_begin(states, machine, pid, field_string(comm, event), ts);
@@ -114,7 +114,7 @@ static inline void cpu_run(struct states *states, struct cpu_state *cpu, unsigne
 
 		life->state = STATE_UNKNOWN;
 		if (other != cpu) {
-			other->running = NULL;
+			other->running = nullptr;
 			other->use = CPU_UNKNOWN;
 			cpu_advance(other, ts);
 		}
@@ -133,11 +133,11 @@ static void cpu_learn(struct states *states, struct machine *machine, struct cpu
 		      const struct event *event)
 {
 	const struct task *task = event->task;
-	struct life *life = task->pid ? map_get(&machine->living, (uint32_t)task->pid) : NULL;
+	struct life *life = task->pid ? map_get(&machine->living, (uint32_t)task->pid) : nullptr;
 
 	if (task->pid && !life)
 		life = life_begin(states, machine, task->pid, bytes_of(task->comm), cpu->since);
-	cpu_run(states, cpu, event->cpu, life, cpu->since, NULL);
+	cpu_run(states, cpu, event->cpu, life, cpu->since, nullptr);
 }
 
 static void follow_gap(struct states *states, struct machine *machine, struct cpu_state *cpu,
@@ -149,8 +149,8 @@ static void follow_gap(struct states *states, struct machine *machine, struct cp
 	loss_add(&states->loss, event);
 	cpu_advance(cpu, event->ts);
 	if (cpu->running)
-		life_turn(states, cpu->running, STATE_UNKNOWN, event->ts, NULL);
-	cpu->running = NULL;
+		life_turn(states, cpu->running, STATE_UNKNOWN, event->ts, nullptr);
+	cpu->running = nullptr;
 	cpu->use = CPU_UNKNOWN;
 	cpu->interrupt_depth = 0;
 	cpu_advance(cpu, until);
@@ -194,7 +194,7 @@ static inline void follow_switch(struct states *states, struct machine *machine,
 				  event->ts);
 		if (prev && prev->state != STATE_RUNNING)
 			prev->state = STATE_UNKNOWN;
-		cpu_run(states, cpu, event->cpu, prev, event->ts, NULL);
+		cpu_run(states, cpu, event->cpu, prev, event->ts, nullptr);
 		cpu->use = CPU_UNKNOWN;
 	}
 	cpu_advance(cpu, event->ts);
@@ -247,7 +247,7 @@ struct machine *states_follow(struct states *states, const struct event *event)
 	machine->end = MAX(machine->end, event->ts);
 	if (meaning == MEANS_STACK || meaning == MEANS_MADE_UP)
 		return machine;
-	cpu->just_left = NULL;
+	cpu->just_left = nullptr;
 	if (unlikely(meaning == MEANS_GAP)) {
 		follow_gap(states, machine, cpu, event);
 		return machine;
@@ -284,7 +284,7 @@ void states_finish(struct states *states)
 	}
 	vec_for_each(each, &states->lives)
 		if ((*each)->state != STATE_UNKNOWN)
-			life_turn(states, *each, STATE_UNKNOWN, (*each)->machine->end, NULL);
+			life_turn(states, *each, STATE_UNKNOWN, (*each)->machine->end, nullptr);
 }
 
 int states_check(const struct states *states, struct error *err)

@@ -123,7 +123,7 @@ static void describe(json_t *card, const struct call *call, int64_t result, bool
 	const struct event_type *type = call->type;
 	struct event entry = { .type = type, .data = call->record, .size = call->size };
 	json_t *arguments = json_object();
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	/* The first of its own fields is the call's number. */
 	for (unsigned i = type->common_count + 1;
@@ -168,7 +168,7 @@ static void on_return(struct pairing *pairing, const struct binding *binding,
 	} else if (!pairing_is_sound(pairing, call->start)) {
 		pairing_drop(pairing, call->task.pid);
 	}
-	call->type = NULL;
+	call->type = nullptr;
 }
 
 static void bind(struct pairing *pairing, const struct event_type *type, struct binding *binding)

@@ -17,7 +17,7 @@ char *syscall_name_of_number(const char *machine, int number)
 	uint32_t architecture = seccomp_arch_resolve_name(machine);
 	char *name = architecture && number >= 0
 			     ? seccomp_syscall_resolve_num_arch(architecture, number)
-			     : NULL;
+			     : nullptr;
 
 	return name ? name : mem_printf("syscall_%d", number);
 }

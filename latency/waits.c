@@ -45,10 +45,10 @@ void wait_explain(struct pairing *pairing, const struct wait *wait, json_t *card
 	/* A recording of some tasks lacks the switches between the others. */
 	bool narrowed = trace_is_narrowed(pairing->trace);
 	static const struct runs nothing;
-	struct shares shares = { 0 };
+	struct shares shares = {};
 	json_t *cpus = json_array();
 
-	runs_share(&nothing, wait->start, narrowed ? wait->end : wait->legs[0].since, NULL,
+	runs_share(&nothing, wait->start, narrowed ? wait->end : wait->legs[0].since, nullptr,
 		   &shares);
 	for (unsigned i = 0; i < wait->leg_count; i++) {
 		const struct cpu_state *cpu = vec_at(&wakeups->cpus, wait->legs[i].cpu);

@@ -94,7 +94,7 @@ static inline void hand_in(struct pairing *pairing, struct wait *wait,
 				 .task = &wait->task,
 				 .cpu = wait->legs[wait->leg_count - 1].cpu,
 				 .prio = wait->prio };
-	json_t *card = is_of_kind(pairing, wait) ? add(pairing, &sample) : NULL;
+	json_t *card = is_of_kind(pairing, wait) ? add(pairing, &sample) : nullptr;
 
 	if (unlikely(card))
 		wait_explain(pairing, wait, card);
@@ -126,9 +126,9 @@ static inline void note_waker(struct wait *wait, const struct cpu_state *cpu,
 {
 	unsigned flags = event->data[RECORD_FLAGS_AT];
 	struct runner context = running_now(cpu);
-	uint8_t kind = flags & RECORD_HARD_IRQ	 ? RUNNER_IRQ
-		       : flags & RECORD_SOFT_IRQ ? RUNNER_SOFTIRQ
-						 : RUNNER_TASK;
+	enum runner_kind kind = flags & RECORD_HARD_IRQ	  ? RUNNER_IRQ
+				: flags & RECORD_SOFT_IRQ ? RUNNER_SOFTIRQ
+							  : RUNNER_TASK;
 
 	wait->waker = *event->task;
 	wait->waker_cpu = event->cpu;
@@ -390,14 +390,21 @@ static void release(void *state)
 
 #define WAKEUP_KIND(kind_name, kind_title)                                                         \
 	{                                                                                          \
-		.name = (kind_name), .title = (kind_title), .noun = "wake-up",                     \
+		.name = (kind_name),                                                               \
+		.title = (kind_title),                                                             \
+		.noun = "wake-up",                                                                 \
 		.needs = { "sched:sched_switch", "sched:sched_waking|sched:sched_wakeup" },        \
 		.events = "sched:sched_switch,sched:sched_wakeup,sched:sched_waking,"              \
 			  "sched:sched_wakeup_new,sched:sched_migrate_task," HANDLER_EVENTS,       \
 		.record = "-e "                                                                    \
 			  "'sched_switch,sched_wak*,sched_migrate_task,irq*:*_entry,irq*:*_exit'", \
-		.has_tracer = true, .whole_machine = true, .has_priority = true,                   \
-		.state_size = sizeof(struct wakeups), .bind = bind, .gap = gap, .finish = finish,  \
+		.has_tracer = true,                                                                \
+		.whole_machine = true,                                                             \
+		.has_priority = true,                                                              \
+		.state_size = sizeof(struct wakeups),                                              \
+		.bind = bind,                                                                      \
+		.gap = gap,                                                                        \
+		.finish = finish,                                                                  \
 		.release = release,                                                                \
 	}
 

@@ -7,11 +7,12 @@ TRIPLET := $(or $(TRIPLET.$(CROSS)),$(error CROSS is arm64 or armhf, not $(CROSS
 
 SYSROOT := $(shell packaging/install-packages $(CROSS) >&2 && \
 	packaging/sysroot bookworm $(CROSS) $$(packaging/install-packages --list libraries) libcmocka-dev \
-	systemtap-sdt-dev)
+	libgcc-12-dev systemtap-sdt-dev)
 $(if $(SYSROOT),,$(error the libraries for $(CROSS) could not be fetched))
 
 BUILD ?= build/$(CROSS)
-CC := $(TRIPLET)-gcc --sysroot=$(SYSROOT)
+# Debian's cross GCC is older than 16.
+CC := clang-22 --target=$(TRIPLET) --sysroot=$(SYSROOT)
 AR := $(TRIPLET)-ar
 PKG_CONFIG := env PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
 	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(TRIPLET)/pkgconfig:$(SYSROOT)/usr/share/pkgconfig pkg-config

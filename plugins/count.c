@@ -1,4 +1,5 @@
 /* How often an event happens, by any of its fields. */
+#include <stdckdint.h>
 #include <unistd.h>
 
 #include "lib/base/units.h"
@@ -87,18 +88,18 @@ static const struct option_row options[] = {
 	{ 'f', "filter", "FILTER", "count only the events that pass", option_filter,
 	  offsetof(struct count_settings, filter) },
 	{ 0, "interval", "TIME", "a new table this often", option_seconds, IN_SPEC(interval) },
-	{ 0, "events", NULL, "record every event, even where the kernel could count", option_flag,
-	  IN_SPEC(from_events) },
+	{ 0, "events", nullptr, "record every event, even where the kernel could count",
+	  option_flag, IN_SPEC(from_events) },
 	{ 0, "table-size", "N", "how many keys the kernel's table holds (8192)", option_count,
 	  IN_SPEC(table_size) },
-	{ 'e', "event", "EVENT", NULL, set_event, 0 },
+	{ 'e', "event", "EVENT", nullptr, set_event, 0 },
 	{ 0, "kprobe", "PROBE", "count a probe, as for record; also --kretprobe", set_kprobe, 0 },
-	{ 0, "kretprobe", "PROBE", NULL, set_kretprobe, 0 },
+	{ 0, "kretprobe", "PROBE", nullptr, set_kretprobe, 0 },
 	{ 0, "uprobe", "PROBE", "the same in a program; also --uretprobe and --usdt", set_uprobe,
 	  0 },
-	{ 0, "uretprobe", "PROBE", NULL, set_uretprobe, 0 },
-	{ 0, "usdt", "PROBE", NULL, set_usdt, 0 },
-	{ 0 },
+	{ 0, "uretprobe", "PROBE", nullptr, set_uretprobe, 0 },
+	{ 0, "usdt", "PROBE", nullptr, set_usdt, 0 },
+	{},
 };
 
 /* Sets spec.event, to the plain name if the target is a probe. */
@@ -163,13 +164,12 @@ static int check(void *data, const struct view_request *request, struct error *e
 	return name_event(settings, &settings->probes, request->live, err);
 }
 
-static int plan(void *data, const struct view_request *request, struct capture_spec *spec,
+static int plan(void *data, const struct view_request *, struct capture_spec *spec,
 		struct error *err)
 {
 	struct count_settings *settings = data;
-	struct strings names = { 0 };
+	struct strings names = {};
 
-	(void)request;
 	if (name_event(settings, &spec->probes, true, err) ||
 	    (!spec->probes.list.len && count_find_events(&names, settings->spec.event, err)))
 		return -1;
@@ -200,7 +200,7 @@ static int write_table(struct counting *counting, uint64_t until, struct error *
 	count_table_put(&counting->out, &counting->counter.table, facts,
 			row_limit(request->top, request->format, USUAL_TOP), request->format);
 	count_table_clear(&counting->counter.table);
-	facts->loss = (struct loss){ 0 };
+	facts->loss = (struct loss){};
 	facts->from = until;
 	facts->dropped = 0;
 	facts->continues = true;
@@ -212,7 +212,7 @@ static int end_interval(struct counting *counting, uint64_t now, struct error *e
 {
 	uint64_t due = counting->due, idle = (now - due) / counting->interval * counting->interval;
 
-	if (__builtin_add_overflow(due + idle, counting->interval, &counting->due))
+	if (ckd_add(&counting->due, due + idle, counting->interval))
 		counting->due = UINT64_MAX;
 	if (counting->facts.in_kernel)
 		return write_table(counting, now, err);
@@ -268,7 +268,7 @@ static int check_needs(const struct counting *counting, const struct count_setti
 		       struct error *err)
 {
 	const struct counter *counter = &counting->counter;
-	const char *const needed[] = { settings->spec.event, NULL };
+	const char *const needed[] = { settings->spec.event, nullptr };
 	const struct probe_request *probe = settings->probes.list.items;
 	bool lacks_stacks = counter->wants_stacks && counter->table.rows.len &&
 			    !counter->has_stacks && !counting->facts.continues;
@@ -282,12 +282,12 @@ static int check_needs(const struct counting *counting, const struct count_setti
 		probe ? strchr(settings->target, ':') + 1 : settings->target,
 		strings_contain(&settings->by, "stack") ? " --stack" : "",
 		strings_contain(&settings->by, "user_stack") ? " --user-stack" : "");
-	int result = lacks_stacks ? fail(err,
-					 "these events have no stacks; record them with\n"
-					 "  ktrace record %s",
-					 line)
-				  : needs_check(&(struct needs){ 0 }, counting->source, needed,
-						line, err);
+	int result = lacks_stacks
+			     ? fail(err,
+				    "these events have no stacks; record them with\n"
+				    "  ktrace record %s",
+				    line)
+			     : needs_check(&(struct needs){}, counting->source, needed, line, err);
 
 	free(line);
 	return result;
@@ -341,14 +341,13 @@ static void begin(struct counting *counting, const struct count_settings *settin
 			    source->traces.items[0]);
 	counting->narrowed_by = !counting->family.everyone ? "-p"
 				: source->hints.cpus	   ? "--cpu"
-							   : NULL;
+							   : nullptr;
 	vec_for_each(trace, &source->traces)
 		counting->facts.in_kernel |= counter_finds_tables(&counting->counter, *trace);
 	counting->interval = settings->spec.interval;
 	counting->facts.is_interval = counting->interval;
 	counting->facts.from = counting->last_ts = start;
-	if (!counting->interval ||
-	    __builtin_add_overflow(start, counting->interval, &counting->due))
+	if (!counting->interval || ckd_add(&counting->due, start, counting->interval))
 		counting->due = UINT64_MAX;
 }
 

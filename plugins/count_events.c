@@ -34,7 +34,7 @@ static const char *table_event(const struct counter *counter, const struct trace
 {
 	const char *name = json_string_value(json_array_get(recorded_tables(trace), number));
 
-	return name && event_full_name_matches(counter->table.spec->event, name) ? name : NULL;
+	return name && event_full_name_matches(counter->table.spec->event, name) ? name : nullptr;
 }
 
 bool counter_finds_tables(const struct counter *counter, const struct trace *trace)
@@ -60,7 +60,7 @@ static const char *host_named(const char *word, const struct event_type *type, c
 	bool is_host = !strcmp(word, COUNT_BY_HOST) && !event_type_field(type, name);
 
 	free(name);
-	return is_host ? trace_origin(type->trace) : NULL;
+	return is_host ? trace_origin(type->trace) : nullptr;
 }
 
 static int find_in_table(const struct field **field, const struct event_type *type,
@@ -69,10 +69,10 @@ static int find_in_table(const struct field **field, const struct event_type *ty
 {
 	char *name = mem_printf("%s%s", prefix, word ? word : "");
 
-	*field = word ? event_type_field(type, name) : NULL;
+	*field = word ? event_type_field(type, name) : nullptr;
 	free(name);
 	if (*field && (*field)->kind != FIELD_NUMBER && strcmp(prefix, COUNT_KEY_PREFIX) != 0)
-		*field = NULL;
+		*field = nullptr;
 	return word && !*field ? counter_refuse(option, word, err) : 0;
 }
 
@@ -86,7 +86,7 @@ static int learn_table(const struct counter *counter, struct counted_type *count
 	counted->hits = event_type_field_of(type, "hits", FIELD_NUMBER);
 	if (counted->hits)
 		counted->name = table_event(counter, type->trace,
-					    strtoul(type->name + strlen("count_"), NULL, 10));
+					    strtoul(type->name + strlen("count_"), nullptr, 10));
 	if (!counted->name)
 		return 0;
 	if (spec->filter && strcmp(filter, spec->filter) != 0)
@@ -142,9 +142,9 @@ static const struct counted_type *learn(struct counter *counter, const struct ev
 		 strcmp(type->name, "counts_read") != 0 &&
 		 event_name_matches(counter->table.spec->event, type->system, type->name))
 		result = learn_event(counter, counted, type, err);
-	counter->has_events |= counted->name != NULL;
+	counter->has_events |= counted->name != nullptr;
 	counter->table.sum_is_signed |= counted->fields.sum && counted->fields.sum->is_signed;
-	return result ? NULL : counted;
+	return result ? nullptr : counted;
 }
 
 /* The kernel's tables cannot tell spaces at the end from their padding. */
@@ -177,9 +177,9 @@ static void put_address(struct counter *counter, const struct field *field,
 {
 	const struct trace *trace = event->type->trace;
 	uint64_t address = field_number(field, event);
-	const char *string = field->is_kernel_string ? map_get(&trace->strings, address) : NULL;
+	const char *string = field->is_kernel_string ? map_get(&trace->strings, address) : nullptr;
 	const struct symbol *symbol =
-		field->is_symbol ? symbols_find(&trace->symbols, address, event->ts) : NULL;
+		field->is_symbol ? symbols_find(&trace->symbols, address, event->ts) : nullptr;
 
 	if (string || symbol)
 		key_put_text(&counter->key, PART_TEXT, bytes_of(string ? string : symbol->name));
@@ -235,7 +235,7 @@ static void end_wait(struct counter *counter, struct waiting *waiting)
 {
 	if (waiting->counted)
 		add(counter, waiting->counted, &waiting->event, waiting->stacks);
-	waiting->counted = NULL;
+	waiting->counted = nullptr;
 }
 
 static void begin_wait(struct waiting *waiting, const struct counted_type *counted,
@@ -297,12 +297,12 @@ int counter_take(struct counter *counter, const struct event *event, bool is_in_
 {
 	unsigned serial = event->type->serial;
 	const struct counted_type *counted =
-		serial < counter->types.len ? counter->types.items[serial] : NULL;
+		serial < counter->types.len ? counter->types.items[serial] : nullptr;
 
 	if (unlikely(!counted) && !(counted = learn(counter, event->type, err)))
 		return -1;
 
-	struct waiting *waiting = counter->wants_stacks ? follow_stacks(counter, event) : NULL;
+	struct waiting *waiting = counter->wants_stacks ? follow_stacks(counter, event) : nullptr;
 
 	if (!counted->name || !is_in_scope ||
 	    (counted->filter && !filter_matches(counted->filter, event)))
@@ -310,7 +310,7 @@ int counter_take(struct counter *counter, const struct event *event, bool is_in_
 	if (waiting && (counted->waits_for[0] || counted->waits_for[1]))
 		begin_wait(waiting, counted, event);
 	else
-		add(counter, counted, event, NULL);
+		add(counter, counted, event, nullptr);
 	return 0;
 }
 

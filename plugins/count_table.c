@@ -175,7 +175,7 @@ static bool is_of_same_event(struct bytes a, struct bytes b)
 static void gather_rows(struct result *result, size_t limit)
 {
 	const struct count_table *table = result->table;
-	VEC(struct ranked_row) ranking = { 0 };
+	VEC(struct ranked_row) ranking = {};
 
 	for (size_t i = 0; i < table->rows.len; i++) {
 		const struct count_row *row = &table->rows.items[i];
@@ -199,25 +199,26 @@ static void put_rows(struct buf *out, const struct result *result, const json_t 
 		     enum result_format format)
 {
 	const struct count_spec *spec = result->table->spec;
-	struct table_column columns[COUNT_KEY_LIMIT + 7] = { 0 }, *next = columns;
+	struct table_column columns[COUNT_KEY_LIMIT + 7] = {}, *next = columns;
 	char *sum_heading = mem_printf("sum of %s", spec->sum ? spec->sum : "");
 	bool shows_event = result->has_several_events || !spec->by_count;
 
 	if (result->facts->is_interval)
-		*next++ = (struct table_column){ "ts", NULL, CELL_TIME };
+		*next++ = (struct table_column){ "ts", nullptr, CELL_TIME };
 	*next++ = (struct table_column){ "count", "count", CELL_COUNT };
 	*next++ = (struct table_column){ "share", "share", CELL_PERCENT };
 	if (spec->sum)
 		*next++ = (struct table_column){ "sum", sum_heading, CELL_COUNT };
-	*next++ = (struct table_column){ "event", shows_event ? "event" : NULL, CELL_TEXT };
+	*next++ = (struct table_column){ "event", shows_event ? "event" : nullptr, CELL_TEXT };
 	for (size_t i = 0; i < spec->by_count; i++) {
 		const char *name = result->names.items[i];
 		bool is_stack = json_is_array(json_object_get(json_array_get(rows, 0), name));
 
-		*next++ = (struct table_column){ name, is_stack ? NULL : spec->by[i], CELL_TEXT };
+		*next++ =
+			(struct table_column){ name, is_stack ? nullptr : spec->by[i], CELL_TEXT };
 	}
 	if (spec->hist)
-		*next = (struct table_column){ "histogram", NULL, CELL_TEXT };
+		*next = (struct table_column){ "histogram", nullptr, CELL_TEXT };
 	table_put(out, columns, rows, format);
 	free(sum_heading);
 }
@@ -262,7 +263,7 @@ static void put_details(struct buf *out, const struct result *result, const json
 /* Each row of the table is one line, and its stacks and ranges go under it. */
 static void put_text_rows(struct buf *out, const struct result *result)
 {
-	struct buf table = { 0 };
+	struct buf table = {};
 
 	put_rows(&table, result, result->rows, FORMAT_TEXT);
 
@@ -340,7 +341,7 @@ void count_table_put(struct buf *out, const struct count_table *table,
 		     const struct count_facts *facts, size_t limit, enum result_format format)
 {
 	struct result result = { .table = table, .facts = facts, .rows = json_array() };
-	struct buf rows = { 0 };
+	struct buf rows = {};
 
 	name_keys(&result);
 	gather_rows(&result, limit);

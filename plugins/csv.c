@@ -69,7 +69,7 @@ static void put_body(struct lines *lines, const struct event *event)
 static void put_batch(struct lines *lines, const struct batch *batch)
 {
 	const struct origins *origins = lines->context;
-	struct wall_digits wall = { 0 };
+	struct wall_digits wall = {};
 	struct buf *out = &lines->out;
 
 	lines->json.in_csv = true;
@@ -97,7 +97,7 @@ static void put_batch(struct lines *lines, const struct batch *batch)
 
 static int write_csv(struct source *source, const struct output_options *options, struct error *err)
 {
-	struct buf heading = { 0 };
+	struct buf heading = {};
 	struct origins origins;
 
 	origins_init(&origins, source, options, put_origin);

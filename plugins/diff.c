@@ -118,7 +118,7 @@ static json_t *section_rows(const struct section *section, const struct digest *
 {
 	json_t *values[2] = { json_object(), json_object() }, *names = json_object(), *measures,
 	       *any;
-	struct ranking ranking = { 0 };
+	struct ranking ranking = {};
 	const char *name, *measure;
 
 	for (int side = 0; side < 2; side++) {
@@ -178,14 +178,14 @@ static void put_rows(struct buf *out, const struct section *section, const json_
 		     enum result_format format)
 {
 	const struct table_column columns[] = {
-		{ "section", NULL, CELL_TEXT },
+		{ "section", nullptr, CELL_TEXT },
 		{ "name", "NAME", CELL_TEXT },
-		{ "measure", section->kind == CELL_COUNT ? NULL : "OF", CELL_TEXT },
+		{ "measure", section->kind == CELL_COUNT ? nullptr : "OF", CELL_TEXT },
 		{ "before", "BEFORE", section->kind },
 		{ "after", "AFTER", section->kind },
 		{ "change", "CHANGE", section->kind },
 		{ "percent", "BY", CELL_PERCENT },
-		{ 0 },
+		{},
 	};
 
 	section_put(out, section->heading, columns, rows, format);
@@ -233,8 +233,8 @@ int diff_write(struct source *before, struct source *after, const struct diff_re
 	       struct error *err)
 {
 	struct source *sources[] = { before, after };
-	struct digest digests[2] = { 0 };
-	struct buf out = { 0 };
+	struct digest digests[2] = {};
+	struct buf out = {};
 	int result = 0;
 
 	for (int side = 0; side < 2 && !result; side++) {

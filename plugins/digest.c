@@ -61,7 +61,7 @@ static int take(void *context, const struct batch *batch, struct error *err)
 /* Most files declare only the types that they hold, so most kinds need not see their events. */
 static bool may_hold(const struct source *source, const struct latency_kind *kind)
 {
-	struct needs declared = { 0 };
+	struct needs declared = {};
 
 	vec_for_each(trace, &source->traces)
 		vec_for_each(type, &(*trace)->types)

@@ -15,7 +15,7 @@ struct flame_settings {
 };
 
 static const struct option_row options[] = {
-	{ 0, "offcpu", NULL, "time off the CPUs; live, the default", option_flag,
+	{ 0, "offcpu", nullptr, "time off the CPUs; live, the default", option_flag,
 	  offsetof(struct flame_settings, offcpu) },
 	{ 0, "state", "LIST", STATE_OPTION_HELP, absence_letters_set,
 	  offsetof(struct flame_settings, letters) },
@@ -23,7 +23,7 @@ static const struct option_row options[] = {
 	  offsetof(struct flame_settings, roots) },
 	{ 'e', "event", "EVENT", "the stacks of this event, by count", option_list,
 	  offsetof(struct flame_settings, events) },
-	{ 0 },
+	{},
 };
 
 static int check(void *data, const struct view_request *request, struct error *err)
@@ -42,11 +42,10 @@ static int check(void *data, const struct view_request *request, struct error *e
 }
 
 static int plan(void *data, const struct view_request *request, struct capture_spec *spec,
-		struct error *err)
+		struct error *)
 {
 	struct flame_settings *settings = data;
 
-	(void)err;
 	spec->command_to_stderr |= !request->format_named;
 	if (settings->roots.len) {
 		spec->tracer = GRAPH_TRACER;
@@ -79,8 +78,8 @@ static enum flame_kind choose_kind(const struct flame_sources *sources)
 static int check_trace(const struct flame_sources *sources, enum flame_kind kind, bool live,
 		       struct error *err)
 {
-	static const char *const calls[] = { "ftrace:funcgraph_entry", NULL };
-	static const char *const stacks[] = { "ftrace:kernel_stack|ftrace:user_stack", NULL };
+	static const char *const calls[] = { "ftrace:funcgraph_entry", nullptr };
+	static const char *const stacks[] = { "ftrace:kernel_stack|ftrace:user_stack", nullptr };
 	const struct states *states = &sources->absences.states;
 	const struct source *source = states->source;
 
@@ -91,7 +90,7 @@ static int check_trace(const struct flame_sources *sources, enum flame_kind kind
 	if (kind == FLAME_OFFCPU && task_times_check(states, &sources->needs, OFFCPU_EVENTS, err))
 		return -1;
 
-	struct buf record = { 0 };
+	struct buf record = {};
 	int result = 0;
 
 	vec_for_each(pattern, sources->events)
@@ -99,7 +98,7 @@ static int check_trace(const struct flame_sources *sources, enum flame_kind kind
 	buf_puts(&record, kind == FLAME_OFFCPU ? OFFCPU_EVENTS : "-T --user-stack");
 	vec_for_each(pattern, sources->events)
 		result = result ||
-			 needs_check(&sources->needs, source, (const char *[]){ *pattern, NULL },
+			 needs_check(&sources->needs, source, (const char *[]){ *pattern, nullptr },
 				     buf_string(&record), err);
 	if (!result && !live)
 		result = needs_check(&sources->needs, source, stacks, buf_string(&record), err);
@@ -112,7 +111,7 @@ static void put_picture(struct buf *out, const struct flame_tree *tree, enum fla
 {
 	static const char *const titles[] = { "Time in kernel functions", "Stacks of events",
 					      "Time off the CPUs" };
-	struct buf caption = { 0 };
+	struct buf caption = {};
 	uint64_t total = 0;
 
 	vec_for_each(node, &tree->nodes)
@@ -138,7 +137,7 @@ static int write_result(const struct flame_sources *sources, enum flame_kind kin
 	json_t *notes = kind == FLAME_OFFCPU ? absences_notes(&sources->absences) : json_array();
 	json_t *result = json_pack("{ssso}", "kind", names[kind], "notes", notes);
 	size_t limit = row_limit(request->top, format, DEFAULT_TOP);
-	struct buf out = { 0 };
+	struct buf out = {};
 	int failed = 0;
 
 	if (kind != FLAME_OFFCPU)

@@ -30,11 +30,10 @@ static void enter_call(void *context, struct call_stack *stack, struct call *cal
 	call->mark = flame_child(tree, parent, *name - 1, LAYER_KERNEL);
 }
 
-static void leave_call(void *context, struct call_stack *stack, struct call *call)
+static void leave_call(void *context, struct call_stack *, struct call *call)
 {
 	struct flame_sources *sources = context;
 
-	(void)stack;
 	if (call->mark && call->end == CALL_RETURNED)
 		sources->trees[FLAME_GRAPH].nodes.items[call->mark].self += call_self_ns(call);
 }
@@ -95,11 +94,10 @@ static inline bool is_only_for_calls(const struct flame_sources *sources, const 
 	       sources->machine->trace == event->type->trace && sources->machine->family.everyone;
 }
 
-static int take(void *context, const struct batch *batch, struct error *err)
+static int take(void *context, const struct batch *batch, struct error *)
 {
 	struct flame_sources *sources = context;
 
-	(void)err;
 	batch_for_each(event, batch) {
 		enum event_role role = event->type->role;
 

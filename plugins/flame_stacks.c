@@ -131,7 +131,7 @@ static int write_below(const struct stacks *stacks, uint32_t node, struct buf *p
 int flame_write_folded(const struct flame_tree *tree, size_t limit, struct error *err)
 {
 	struct stacks stacks;
-	struct buf out = { 0 }, path = { 0 };
+	struct buf out = {}, path = {};
 	int result = 0;
 
 	stacks_init(&stacks, tree);
@@ -156,12 +156,12 @@ void flame_put_stacks(struct buf *out, const struct flame_tree *tree, size_t lim
 		  tree->counts_ns ? CELL_DURATION : CELL_COUNT },
 		{ "task", "TASK", CELL_TEXT },
 		{ "frame", "INNERMOST FRAME", CELL_TEXT },
-		{ "stack", NULL, CELL_TEXT },
-		{ 0 },
+		{ "stack", nullptr, CELL_TEXT },
+		{},
 	};
 	json_t *rows = json_array();
 	struct stacks stacks;
-	struct buf path = { 0 };
+	struct buf path = {};
 
 	stacks_init(&stacks, tree);
 	find_heaviest(&stacks, limit);
@@ -180,7 +180,7 @@ void flame_put_stacks(struct buf *out, const struct flame_tree *tree, size_t lim
 	if (format == FORMAT_JSON)
 		json_put_line(out, json_incref(result));
 	else
-		section_put(out, NULL, columns, rows, format);
+		section_put(out, nullptr, columns, rows, format);
 	buf_free(&path);
 	stacks_free(&stacks);
 }

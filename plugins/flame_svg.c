@@ -19,50 +19,9 @@ static const char controls[] =
 	"placeholder=\"Search\" style=\"width:198px\"/></foreignObject>\n";
 
 /* No traced text is ever part of it: it reads names from attributes and writes them as text. */
-static const char script[] =
-	"<script><![CDATA[\n"
-	"const frames = [...document.querySelectorAll('.frame')].map(g => ({g,\n"
-	"  name: g.dataset.name, from: +g.dataset.from, size: +g.dataset.size,\n"
-	"  depth: +g.dataset.depth, rect: g.querySelector('rect')}));\n"
-	"function label(f, x, width) {\n"
-	"  const room = Math.floor((width - 6) / 7.3);\n"
-	"  let text = f.g.querySelector('text');\n"
-	"  if (!text) text = f.g.appendChild(document.createElementNS(f.g.namespaceURI, 'text'));\n"
-	"  text.setAttribute('x', x + 3);\n"
-	"  text.setAttribute('y', +f.rect.getAttribute('y') + 12);\n"
-	"  text.textContent = f.name.length <= room ? f.name :\n"
-	"    room < 4 ? '' : f.name.slice(0, room - 2) + '..';\n"
-	"}\n"
-	"function zoom(to) {\n"
-	"  for (const f of frames) {\n"
-	"    const from = Math.max(f.from, to.from), end = Math.min(f.from + f.size, to.from + "
-	"to.size);\n"
-	"    f.g.classList.toggle('hidden', end <= from);\n"
-	"    f.g.classList.toggle('caller', f.depth < to.depth);\n"
-	"    if (end <= from) continue;\n"
-	"    const x = 10 + 1180 * (from - to.from) / to.size, width = 1180 * (end - from) / "
-	"to.size;\n"
-	"    f.rect.setAttribute('x', x);\n"
-	"    f.rect.setAttribute('width', width);\n"
-	"    label(f, x, width);\n"
-	"  }\n"
-	"}\n"
-	"function search(term) {\n"
-	"  let sum = 0, reached = 0;\n"
-	"  for (const f of [...frames].sort((a, b) => a.from - b.from || a.depth - b.depth)) {\n"
-	"    const found = term != '' && f.depth > 0 && "
-	"f.name.toLowerCase().includes(term.toLowerCase());\n"
-	"    f.g.classList.toggle('found', found);\n"
-	"    if (found && f.from >= reached) { sum += f.size; reached = f.from + f.size; }\n"
-	"  }\n"
-	"  document.getElementById('matched').textContent =\n"
-	"    term ? (100 * sum / frames[0].size).toFixed(1) + '% matched' : '';\n"
-	"}\n"
-	"for (const f of frames) f.g.addEventListener('click', () => zoom(f));\n"
-	"document.getElementById('search').addEventListener('input', e => "
-	"search(e.target.value));\n"
-	"addEventListener('keydown', e => { if (e.key == 'Escape') zoom(frames[0]); });\n"
-	"]]></script>\n";
+static const char script[] = {
+#embed "flame_svg.js" suffix(, 0)
+};
 
 struct place {
 	uint64_t from, size;
@@ -84,9 +43,9 @@ static int in_drawing_order(const void *left, const void *right, void *context)
 static void put_frame(struct buf *out, const struct flame_tree *tree, uint32_t number,
 		      const struct place *places, double bottom, struct buf *tip)
 {
-	static const unsigned hues[] = {
-		[LAYER_TASK] = 195, [LAYER_USER] = 85, [LAYER_KERNEL] = 10
-	};
+	static const unsigned hues[] = { [LAYER_TASK] = 195,
+					 [LAYER_USER] = 85,
+					 [LAYER_KERNEL] = 10 };
 	const struct flame_node *node = &tree->nodes.items[number];
 	const struct place *place = &places[number];
 	const char *name = flame_node_name(tree, number);
@@ -122,8 +81,8 @@ void flame_put_svg(struct buf *out, const struct flame_tree *tree, const char *t
 {
 	const struct flame_node *nodes = tree->nodes.items;
 	struct place *places = mem_zalloc(tree->nodes.len + 1, sizeof(*places));
-	VEC(uint32_t) drawn = { 0 };
-	struct buf tip = { 0 };
+	VEC(uint32_t) drawn = {};
+	struct buf tip = {};
 	uint32_t deepest = 0;
 
 	for (size_t i = tree->nodes.len; i-- > 1;) {
@@ -154,7 +113,7 @@ void flame_put_svg(struct buf *out, const struct flame_tree *tree, const char *t
 	}
 	if (drawn.len) {
 		buf_puts(out, controls);
-		buf_puts(out, script);
+		buf_printf(out, "<script><![CDATA[\n%s]]></script>\n", script);
 	}
 	svg_end(out);
 	buf_free(&tip);

@@ -44,14 +44,14 @@ struct graph {
 static const struct option_row options[] = {
 	{ 0, "depth", "N", "levels to show; 1 is the function alone", option_count,
 	  IN_OPTIONS(depth) },
-	{ 0, "max-graph-depth", "N", NULL, option_count, IN_OPTIONS(depth) },
+	{ 0, "max-graph-depth", "N", nullptr, option_count, IN_OPTIONS(depth) },
 	{ 0, "threshold", "TIME", "only calls slower than this, such as 100us", option_duration,
 	  IN_OPTIONS(threshold) },
-	{ 0, "summary", NULL, "no single calls, but one merged tree", option_flag,
+	{ 0, "summary", nullptr, "no single calls, but one merged tree", option_flag,
 	  IN_OPTIONS(summary) },
-	{ 0, "irqs", NULL, "show the interrupts that came during a call", option_flag,
+	{ 0, "irqs", nullptr, "show the interrupts that came during a call", option_flag,
 	  IN_OPTIONS(interrupts) },
-	{ 0 },
+	{},
 };
 
 static int check(void *settings, const struct view_request *request, struct error *err)
@@ -246,8 +246,8 @@ static void put_table(struct graph *graph)
 	static const struct table_column paths[] = {
 		{ "calls", "CALLS", CELL_COUNT },	  { "total_ns", "TOTAL", CELL_DURATION },
 		{ "percent", "SHARE", CELL_PERCENT },	  { "self_ns", "SELF", CELL_DURATION },
-		{ "asleep_ns", "ASLEEP", CELL_DURATION }, { "depth", NULL, CELL_NUMBER },
-		{ "function", "FUNCTION", CELL_TEXT },	  { 0 },
+		{ "asleep_ns", "ASLEEP", CELL_DURATION }, { "depth", nullptr, CELL_NUMBER },
+		{ "function", "FUNCTION", CELL_TEXT },	  {},
 	};
 	static const struct table_column callees[] = {
 		{ "self_ns", "SELF", CELL_DURATION },
@@ -256,7 +256,7 @@ static void put_table(struct graph *graph)
 		{ "asleep_ns", "ASLEEP", CELL_DURATION },
 		{ "calls", "CALLS", CELL_COUNT },
 		{ "function", "FUNCTION", CELL_TEXT },
-		{ 0 },
+		{},
 	};
 	const struct function_names *names = &graph->trees.calls.names;
 	enum result_format format = graph->request->format;
@@ -323,7 +323,7 @@ static void explain_no_calls(const struct graph *graph)
 	const struct function_names *names = &graph->trees.calls.names;
 	const struct view_request *request = graph->request;
 	json_t *functions = list_functions(graph);
-	struct strings known = { 0 };
+	struct strings known = {};
 	struct error text;
 
 	if (request->live)
@@ -388,7 +388,7 @@ static int run(void *settings, const struct view_request *request, struct source
 		.max_depth = graph.options->depth,
 		.with_interrupts = graph.options->interrupts,
 		/* Without -p, and live, the kernel has chosen the tasks. */
-		.family = request->live || !request->scope->pids.len ? NULL : &graph.family,
+		.family = request->live || !request->scope->pids.len ? nullptr : &graph.family,
 		.take = take_tree,
 		.context = &graph,
 	};

@@ -57,7 +57,7 @@ json_t *merged_paths(struct merged *merged, const struct function_names *names, 
 		struct merged_node *node;
 		int depth;
 	};
-	VEC(struct step) waiting = { 0 };
+	VEC(struct step) waiting = {};
 	json_t *rows = json_array();
 
 	vec_push(&waiting, (struct step){ &merged->top, -1 });
@@ -92,7 +92,7 @@ static int by_falling_self(const void *left, const void *right)
 
 json_t *merged_callees(const struct merged *merged, const struct function_names *names, size_t most)
 {
-	VEC(struct merged_node) sums = { 0 };
+	VEC(struct merged_node) sums = {};
 	json_t *rows = json_array();
 
 	map_for_each(entry, &merged->by_path) {

@@ -59,7 +59,7 @@ static void put_line(struct buf *out, const struct function_names *names,
 	bool ends = shape != GRAPH_OPEN;
 
 	graph_line_put(out, shape, name_of(names, node), node->depth,
-		       ends && node->returned ? &result : NULL);
+		       ends && node->returned ? &result : nullptr);
 	if (node->is_interrupt && shape != GRAPH_CLOSE)
 		buf_puts(out, "  [interrupt]");
 	if (ends && (node->self.asleep_ns | node->self.preempted_ns | node->self.interrupt_ns))
@@ -166,7 +166,7 @@ void tree_put_json(struct buf *out, const struct tree *tree, const struct functi
 void tree_put_csv(struct buf *out, const struct tree *tree, const struct function_names *names,
 		  uint64_t number)
 {
-	struct buf start = { 0 };
+	struct buf start = {};
 
 	buf_printf(&start, "%" PRIu64 ",%s,%d,", number,
 		   tree->end == CALL_RETURNED ? "true" : "false", tree->task.pid);

@@ -53,7 +53,7 @@ static void begin_tree(struct trees *trees, struct call_stack *stack, const stru
 {
 	struct tree *tree = trees->spare ? trees->spare : mem_new(struct tree);
 
-	trees->spare = NULL;
+	trees->spare = nullptr;
 	*tree = (struct tree){
 		.trace = stack->trace,
 		.task = stack->task,
@@ -95,7 +95,7 @@ static void enter(void *context, struct call_stack *stack, struct call *call)
 	node->start = call->start;
 	node->function = call->function;
 	node->depth = depth;
-	node->self = (struct tree_times){ 0 };
+	node->self = (struct tree_times){};
 	call->mark = tree->nodes.len;
 }
 

@@ -23,14 +23,13 @@ static const struct table_column cpu_columns[] = {
 	{ "events", "EVENTS", CELL_COUNT },
 	{ "lost", "LOST", CELL_COUNT },
 	{ "gaps", "GAPS", CELL_COUNT },
-	{ 0 },
+	{},
 };
 
-static int take(void *context, const struct batch *batch, struct error *err)
+static int take(void *context, const struct batch *batch, struct error *)
 {
 	struct tally *tally = context;
 
-	(void)err;
 	batch_for_each(event, batch) {
 		struct cpu_tally *cpu = vec_at(&tally->cpus, event->cpu);
 		struct type_count *type = vec_at(&tally->types, event->type->serial);
@@ -103,7 +102,7 @@ static void put_provenance(struct buf *out, const struct trace *trace)
 		{ "ended by", "ended_by" },
 	};
 	const json_t *words = json_object_get(trace->meta, "command_line");
-	struct buf line = { 0 };
+	struct buf line = {};
 
 	for (size_t i = 0; i < json_array_size(words); i++) {
 		const char *word = json_string_value(json_array_get(words, i));
@@ -152,8 +151,8 @@ static void put_text(struct buf *out, const struct source *source, const struct 
 
 int info_write(struct source *source, enum result_format format, struct error *err)
 {
-	struct tally tally = { 0 };
-	struct buf out = { 0 };
+	struct tally tally = {};
+	struct buf out = {};
 	int result = source_each(source, take, &tally, err);
 
 	if (!result) {

@@ -44,7 +44,7 @@ static void put_number(const struct json_writer *writer, struct buf *out, const 
 		       const struct event *event, uint64_t value)
 {
 	const char *text =
-		field->is_kernel_string ? map_get(&event->type->trace->strings, value) : NULL;
+		field->is_kernel_string ? map_get(&event->type->trace->strings, value) : nullptr;
 
 	if (text)
 		put_string(writer, out, bytes_of(text));
@@ -78,7 +78,7 @@ static const struct known_frame *learn_frame(struct json_writer *writer, struct 
 
 	out->len = start;
 	if (len > FRAME_NAME_ROOM)
-		return NULL;
+		return nullptr;
 	frame->trace = event->type->trace;
 	frame->address = address;
 	frame->digit_count = digits_unsigned(frame->digits, address) - frame->digits;
@@ -91,7 +91,7 @@ static inline void put_value(struct json_writer *writer, struct buf *out, const 
 			     const struct event *event, uint64_t value, bool as_name,
 			     bool is_stable)
 {
-	const struct known_frame *frame = NULL;
+	const struct known_frame *frame = nullptr;
 
 	if (is_stable) {
 		struct known_frame *slot = &writer->frames[hash_number(value) % FRAME_SLOTS];
@@ -110,9 +110,9 @@ static inline void put_value(struct json_writer *writer, struct buf *out, const 
 		put_number(writer, out, field, event, value);
 }
 
-static inline __attribute__((always_inline)) void
-put_values(struct json_writer *writer, struct buf *out, const struct field *field,
-	   const struct event *event, bool as_names)
+[[gnu::always_inline]] static inline void put_values(struct json_writer *writer, struct buf *out,
+						     const struct field *field,
+						     const struct event *event, bool as_names)
 {
 	const struct event_type *type = event->type;
 	bool is_stable = field->is_symbol && !field->is_signed && !field->is_kernel_string &&

@@ -38,7 +38,7 @@ static void put_batch(struct lines *lines, const struct batch *batch)
 {
 	const char *time_key = lines_time_key(lines->options->time);
 	const struct origins *origins = lines->context;
-	struct wall_digits wall = { 0 };
+	struct wall_digits wall = {};
 	bool adds_wall = origins->with_host && lines->options->time != TIME_WALL;
 	struct buf *out = &lines->out;
 

@@ -20,12 +20,10 @@ struct conversion {
 	bool shows_damage; /* some gap says that the input was damaged */
 };
 
-static void name_tasks(void *context, struct encoder *encoder, const int32_t *pids, size_t count,
-		       uint64_t last_ts)
+static void name_tasks(void *context, struct encoder *encoder, const int32_t *, size_t, uint64_t)
 {
 	const struct conversion *self = context;
 
-	(void)pids, (void)count, (void)last_ts;
 	encoder_name_tasks(encoder, &self->names);
 }
 
@@ -44,7 +42,7 @@ static int mark(struct conversion *self, uint64_t settled, struct error *err)
 
 		if (ktr_writer_mark(self->writer, settled,
 				    has_pair ? &trace->clock_pairs.items[self->pairs_written++]
-					     : NULL,
+					     : nullptr,
 				    err))
 			return -1;
 	} while (self->pairs_written < trace->clock_pairs.len);
@@ -63,7 +61,7 @@ static void remember_task(struct conversion *self, const struct event *event)
 static int take(void *context, const struct batch *batch, struct error *err)
 {
 	struct conversion *self = context;
-	const struct task *last_task = NULL;
+	const struct task *last_task = nullptr;
 
 	batch_for_each(event, batch) {
 		struct lane *lane = map_obtain(&self->lanes, event->cpu, sizeof(*lane));
@@ -103,7 +101,8 @@ static int finish(struct conversion *self, struct error *err)
 		record_damage(self);
 	if (mark(self, MAX(self->last_ts, MIN(source->settled, source->hints.to)), err))
 		return -1;
-	return ktr_writer_finish(self->writer, source->streaming ? self->trace->meta : NULL, err);
+	return ktr_writer_finish(self->writer, source->streaming ? self->trace->meta : nullptr,
+				 err);
 }
 
 static void free_lane(void *lane)

@@ -103,7 +103,7 @@ static json_t *notes_of(const struct run *run)
 	const struct latency *latency = run->latency;
 	const struct latency_kind *kind = latency->options.kind;
 	json_t *notes = json_array();
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	latency_put_loss(&text, latency);
 	add_note(notes, buf_string(&text));
@@ -192,7 +192,7 @@ static void put_rows(struct run *run, const json_t *result)
 {
 	static const struct table_column card_columns[] = {
 		{ "ns", "", CELL_DURATION }, { "ts", "", CELL_TIME },	{ "cpu", "", CELL_NUMBER },
-		{ "pid", "", CELL_NUMBER },  { "comm", "", CELL_TEXT }, { 0 },
+		{ "pid", "", CELL_NUMBER },  { "comm", "", CELL_TEXT }, {},
 	};
 	struct table_column columns[LATENCY_MOST_COLUMNS];
 
@@ -265,7 +265,7 @@ int latency_run(void *data, const struct view_request *request, struct source *s
 	options.context = &run;
 	options.on_type = on_type;
 	options.on_interval = on_interval;
-	options.on_own_event = options.kind->has_tracer ? on_own_event : NULL;
+	options.on_own_event = options.kind->has_tracer ? on_own_event : nullptr;
 	run.latency = latency_new(&options);
 	run.sections = sections_new(&settings->sections);
 	run.longest =

@@ -10,7 +10,7 @@
 
 static int set_by(void *target, const char *text, struct error *err)
 {
-	static const char *const names[] = { "task", "cpu", "prio", "name", NULL };
+	static const char *const names[] = { "task", "cpu", "prio", "name", nullptr };
 	int choice = option_choose(names, text, err);
 
 	*(enum latency_by *)target = BY_TASK + choice;
@@ -26,11 +26,11 @@ static const struct option_row options[] = {
 	  IN_SETTINGS(options.interval) },
 	{ 0, "key", "FIELD", "span: pair by this field, or START_FIELD,END_FIELD, not by task",
 	  option_text, IN_SETTINGS(options.key) },
-	{ 0, "functions", NULL, "kernel tracers: the calls that took the time in each section",
+	{ 0, "functions", nullptr, "kernel tracers: the calls that took the time in each section",
 	  option_flag, IN_SETTINGS(sections.functions) },
-	{ 0, "verbose", NULL, "kernel tracers: every line of each section", option_flag,
+	{ 0, "verbose", nullptr, "kernel tracers: every line of each section", option_flag,
 	  IN_SETTINGS(sections.verbose) },
-	{ 0 },
+	{},
 };
 
 static int find_kind(struct latency_options *options, const struct strings *operands,
@@ -137,9 +137,9 @@ static int check(void *data, const struct view_request *request, struct error *e
 					      : USUAL_WORST;
 	options->heat = request->format == FORMAT_SVG;
 	options->no_children = request->scope->no_children;
-	options->cpus = cpus_count(request->cpus) ? request->cpus : NULL;
+	options->cpus = cpus_count(request->cpus) ? request->cpus : nullptr;
 	/* A live trace names the tasks itself, or holds no others. */
-	options->pids = request->live ? NULL : &request->scope->pids;
+	options->pids = request->live ? nullptr : &request->scope->pids;
 	settings->sections.tracer = options->kind->name;
 	settings->sections.top = request->top;
 	settings->sections.threshold = options->threshold;

@@ -6,7 +6,7 @@
 
 static bool kernel_has_any(const struct strings *events, const char *choices)
 {
-	struct strings patterns = { 0 };
+	struct strings patterns = {};
 	bool found = false;
 
 	strings_split(&patterns, choices, "|");
@@ -51,7 +51,7 @@ static int refuse_kind(const struct strings *events, const struct latency_kind *
 
 static void add_events(struct capture_spec *spec, const char *list)
 {
-	struct strings patterns = { 0 };
+	struct strings patterns = {};
 
 	strings_split(&patterns, list, ",");
 	vec_for_each(pattern, &patterns) {
@@ -69,7 +69,7 @@ static int plan_events(const struct latency_settings *settings, struct capture_s
 		       struct error *err)
 {
 	const struct latency_kind *kind = settings->options.kind;
-	struct strings events = { 0 };
+	struct strings events = {};
 
 	if (kernel_events(&events, err))
 		return -1;
@@ -100,7 +100,7 @@ static void plan_span(const struct latency_options *options, struct capture_spec
 	/* A key can pair the events of two tasks, and the kernel's pid filter ignores markers. */
 	spec->scope.only_watched = options->key;
 	for (size_t i = 0; i < COUNT_OF(sides); i++) {
-		spec->scope.only_watched |= span_marker_text(sides[i]) != NULL;
+		spec->scope.only_watched |= span_marker_text(sides[i]) != nullptr;
 		spec_add_events(spec, span_marker_text(sides[i]) ? "ftrace:print" : sides[i]);
 	}
 }
@@ -139,7 +139,7 @@ static int check_function(const struct latency_settings *settings, const struct 
 			   function, probe_kind_name(latency_probe_kind(function, true)), function);
 	int result = !strchr(function, ':') && needs_met(needs, source, "ftrace:funcgraph_exit")
 			     ? 0
-			     : needs_check(needs, source, (const char *[]){ entry, leave, NULL },
+			     : needs_check(needs, source, (const char *[]){ entry, leave, nullptr },
 					   record, err);
 
 	free(entry);
@@ -153,8 +153,8 @@ static int check_span(const struct latency_options *options, const struct needs 
 		      const struct source *source, struct error *err)
 {
 	const char *const sides[] = { options->start, options->end };
-	const char *needed[COUNT_OF(sides) + 1] = { 0 };
-	struct buf record = { 0 };
+	const char *needed[COUNT_OF(sides) + 1] = {};
+	struct buf record = {};
 	size_t count = 0;
 
 	for (size_t i = 0; i < COUNT_OF(sides); i++) {

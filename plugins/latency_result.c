@@ -4,18 +4,18 @@
 
 const struct table_column latency_interval_columns[] = {
 	{ "ts", "TIME", CELL_TIME },
-	{ "until", NULL, CELL_TIME },
+	{ "until", nullptr, CELL_TIME },
 	{ "count", "COUNT", CELL_COUNT },
 	{ "p50_ns", "P50", CELL_DURATION },
 	{ "p90_ns", "P90", CELL_DURATION },
 	{ "p99_ns", "P99", CELL_DURATION },
-	{ "p999_ns", NULL, CELL_DURATION },
+	{ "p999_ns", nullptr, CELL_DURATION },
 	{ "max_ns", "MAX", CELL_DURATION },
-	{ "pid", NULL, CELL_NUMBER },
-	{ "comm", NULL, CELL_TEXT },
-	{ "dropped", NULL, CELL_COUNT },
-	{ "gap", NULL, CELL_TEXT },
-	{ 0 },
+	{ "pid", nullptr, CELL_NUMBER },
+	{ "comm", nullptr, CELL_TEXT },
+	{ "dropped", nullptr, CELL_COUNT },
+	{ "gap", nullptr, CELL_TEXT },
+	{},
 };
 
 json_t *latency_interval_json(const struct latency_interval *interval)
@@ -68,12 +68,12 @@ void latency_columns(const struct latency *latency,
 {
 	static const struct table_column figures[] = {
 		{ "p50_ns", "P50", CELL_DURATION },
-		{ "p90_ns", NULL, CELL_DURATION },
+		{ "p90_ns", nullptr, CELL_DURATION },
 		{ "p99_ns", "P99", CELL_DURATION },
-		{ "p999_ns", NULL, CELL_DURATION },
+		{ "p999_ns", nullptr, CELL_DURATION },
 		{ "max_ns", "MAX", CELL_DURATION },
 		{ "total_ns", "TOTAL", CELL_DURATION },
-		{ 0 },
+		{},
 	};
 	struct table_column *next = add_key_columns(latency, columns);
 

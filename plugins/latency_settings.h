@@ -28,7 +28,7 @@ static inline const char *latency_option_for_events(const struct latency_options
 	return options->interval ? "--interval"
 	       : options->heat	 ? "--format svg"
 	       : options->by	 ? "--by"
-				 : NULL;
+				 : nullptr;
 }
 
 static inline enum probe_kind latency_probe_kind(const char *function, bool on_return)

@@ -97,7 +97,7 @@ static void put_legend(struct buf *out, const struct plot *plot, double y)
 		if (count == previous)
 			continue;
 		svg_rect(out, (struct svg_box){ x, y - 11, 14, 14 }, colour_of(plot, count).text,
-			 NULL);
+			 nullptr);
 		svg_text(out, x + 20, y, SVG_START, human_count(count).text);
 		x += LEGEND_STEP_WIDTH;
 		previous = count;
@@ -110,7 +110,7 @@ void latency_put_svg(struct buf *out, const struct latency *latency, const char 
 	const struct histogram *all = &latency->all;
 	struct plot plot = measure(latency);
 	double bottom = PLOT_TOP + PLOT_HEIGHT;
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	buf_printf(&text, "%s %s%s in %s; p50 %s, p99 %s, max %s", human_count(all->count).text,
 		   plot.noun, plural(all->count), human_duration(plot.duration).text,
@@ -118,11 +118,12 @@ void latency_put_svg(struct buf *out, const struct latency *latency, const char 
 		   human_duration(histogram_percentile(all, 0.99)).text,
 		   human_duration(all->most).text);
 	svg_begin(out, bottom + SVG_AXIS_HEIGHT + LEGEND_HEIGHT, title, buf_string(&text));
-	svg_rect(out, (struct svg_box){ LEFT, PLOT_TOP, PLOT_WIDTH, PLOT_HEIGHT }, "#f6f6f6", NULL);
+	svg_rect(out, (struct svg_box){ LEFT, PLOT_TOP, PLOT_WIDTH, PLOT_HEIGHT }, "#f6f6f6",
+		 nullptr);
 	for (unsigned row = plot.low; row <= plot.high;
 	     row += 2 * ((plot.high - plot.low) / 2 / MOST_LABELS + 1)) {
 		svg_rect(out, (struct svg_box){ LEFT, y_of(&plot, row), PLOT_WIDTH, 0.5 }, "#ccc",
-			 NULL);
+			 nullptr);
 		svg_text(out, LEFT - 6, y_of(&plot, row) + 4, SVG_END,
 			 human_duration(heat_row_start(row)).text);
 	}

@@ -108,7 +108,7 @@ static void put_card(struct buf *out, const json_t *card, size_t rank)
 {
 	const json_t *wall = json_object_get(card, "wall_ns"),
 		     *stack = json_object_get(card, "stack");
-	struct buf line = { 0 };
+	struct buf line = {};
 
 	buf_printf(&line, "%2zu. %s  ", rank, duration(card, "ns").text);
 	put_task(&line, card);
@@ -272,7 +272,7 @@ void latency_put_text(struct buf *out, const struct latency *latency, const json
 		      const char *title, bool with_worst)
 {
 	const json_t *notes = json_object_get(result, "notes");
-	struct buf line = { 0 };
+	struct buf line = {};
 
 	buf_puts(&line, title);
 	put_line(out, 0, &line);
@@ -297,7 +297,7 @@ void latency_put_interval(struct buf *out, const json_t *interval, bool with_hea
 {
 	static const char *const keys[] = { "p50_ns", "p90_ns", "p99_ns", "max_ns" };
 	uint64_t count = json_amount(interval, "count");
-	struct buf line = { 0 };
+	struct buf line = {};
 
 	if (with_heading)
 		buf_printf(out, "%14s %10s %8s %8s %8s %8s  %s\n", "FROM", "COUNT", "P50", "P90",

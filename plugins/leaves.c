@@ -21,7 +21,7 @@ struct leaves {
 
 struct leafy_batch *leafy_batch_new(void)
 {
-	struct leafy_batch *leafy = mem_resize(NULL, 1, sizeof(*leafy));
+	struct leafy_batch *leafy = mem_resize(nullptr, 1, sizeof(*leafy));
 
 	memset(leafy, 0, offsetof(struct leafy_batch, results));
 	leafy->batch = batch_new();
@@ -60,7 +60,7 @@ static struct last_entry *lane_of(struct leaves *leaves, const struct event *eve
 static void decide(struct leaves *leaves, struct last_entry *last)
 {
 	last->leafy->undecided--;
-	last->leafy = NULL;
+	last->leafy = nullptr;
 	leaves->undecided--;
 }
 

@@ -69,13 +69,13 @@ static inline int64_t lines_time(struct lines *lines, const struct event *event)
 /* The name of the key or column that a style adds beside ts, or NULL. */
 static inline const char *lines_time_key(enum time_style style)
 {
-	static const char *const keys[] = { NULL, "wall_ns", "relative_ns", "delta_ns" };
+	static const char *const keys[] = { nullptr, "wall_ns", "relative_ns", "delta_ns" };
 
 	return keys[style];
 }
 
 /* Appends the text that put gives for key, which is event->data or event->task. */
-static inline __attribute__((always_inline)) void
+[[gnu::always_inline]] static inline void
 lines_put_once(struct lines *lines, const void *key, const struct event *event,
 	       void (*put)(struct lines *lines, const struct event *event))
 {

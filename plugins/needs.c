@@ -14,7 +14,7 @@ static bool was_seen(const struct needs *needs, const struct trace *trace, const
 
 bool needs_met(const struct needs *needs, const struct source *source, const char *choices)
 {
-	struct strings patterns = { 0 };
+	struct strings patterns = {};
 	bool met = false;
 
 	strings_split(&patterns, choices, "|");
@@ -63,8 +63,8 @@ int needs_check(const struct needs *needs, const struct source *source, const ch
 	if (!*needed)
 		return 0;
 
-	struct strings patterns = { 0 };
-	struct buf lacked = { 0 };
+	struct strings patterns = {};
+	struct buf lacked = {};
 
 	strings_split(&patterns, *needed, "|");
 	vec_for_each(pattern, &patterns)

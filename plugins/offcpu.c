@@ -16,7 +16,7 @@ struct offcpu {
 
 static const struct option_row options[] = {
 	{ 0, "state", "LIST", STATE_OPTION_HELP, absence_letters_set, 0 },
-	{ 0 },
+	{},
 };
 
 static const struct table_column columns[] = {
@@ -26,27 +26,24 @@ static const struct table_column columns[] = {
 	{ "total_ns", "TOTAL", CELL_DURATION },
 	{ "count", "COUNT", CELL_COUNT },
 	{ "max_ns", "MAX", CELL_DURATION },
-	{ "unfinished", NULL, CELL_COUNT },
-	{ "kernel_stack", NULL, CELL_TEXT },
-	{ "user_stack", NULL, CELL_TEXT },
-	{ "wakers", NULL, CELL_TEXT },
-	{ 0 },
+	{ "unfinished", nullptr, CELL_COUNT },
+	{ "kernel_stack", nullptr, CELL_TEXT },
+	{ "user_stack", nullptr, CELL_TEXT },
+	{ "wakers", nullptr, CELL_TEXT },
+	{},
 };
 
-static int plan(void *settings, const struct view_request *request, struct capture_spec *spec,
-		struct error *err)
+static int plan(void *, const struct view_request *, struct capture_spec *spec, struct error *)
 {
-	(void)settings, (void)request, (void)err;
 	absences_plan(spec);
 	spec->notes_stuck_tasks = true;
 	return 0;
 }
 
-static int take(void *context, const struct batch *batch, struct error *err)
+static int take(void *context, const struct batch *batch, struct error *)
 {
 	struct offcpu *offcpu = context;
 
-	(void)err;
 	batch_for_each(event, batch) {
 		needs_see(&offcpu->needs, event->type);
 		absences_follow(&offcpu->absences, event);
@@ -66,7 +63,7 @@ static json_t *frames_json(const struct stack_names *names, uint32_t number)
 
 static json_t *wakers_json(const struct absence *absence)
 {
-	struct ranking ranking = { 0 };
+	struct ranking ranking = {};
 
 	map_for_each(entry, &absence->wakers) {
 		const struct waker *waker = entry->value;
@@ -104,7 +101,7 @@ static json_t *absence_row(const struct absences *absences, const struct absence
 static void put_wrapped(struct buf *out, const char *label, const json_t *items,
 			const char *separator)
 {
-	struct buf item = { 0 };
+	struct buf item = {};
 	size_t line = out->len;
 
 	for (size_t i = 0; i < json_array_size(items); i++) {
@@ -231,7 +228,7 @@ static void put_result(struct buf *out, struct absences *absences,
 	if (format == FORMAT_JSON)
 		json_put_line(out, json_incref(result));
 	else if (format != FORMAT_TEXT)
-		section_put(out, NULL, columns, rows, format);
+		section_put(out, nullptr, columns, rows, format);
 	else if (shown < total)
 		buf_printf(out, "\nand %zu more; --top shows them\n", total - shown);
 	notes_put(out, notes, format);
@@ -241,8 +238,8 @@ static void put_result(struct buf *out, struct absences *absences,
 static int run(void *settings, const struct view_request *request, struct source *source,
 	       struct error *err)
 {
-	struct offcpu offcpu = { 0 };
-	struct buf out = { 0 };
+	struct offcpu offcpu = {};
+	struct buf out = {};
 
 	absences_init(&offcpu.absences, states_for_view(request, source), *(unsigned *)settings);
 

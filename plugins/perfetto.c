@@ -65,7 +65,7 @@ static void put_number(struct buf *out, const struct field *field, const struct 
 		       uint64_t value)
 {
 	const struct trace *trace = event->type->trace;
-	const char *text = field->is_kernel_string ? map_get(&trace->strings, value) : NULL;
+	const char *text = field->is_kernel_string ? map_get(&trace->strings, value) : nullptr;
 	bool is_code = field->is_symbol || field_is_user_code(event->type, field);
 
 	if (!text && is_code)
@@ -165,7 +165,7 @@ static void put_message(struct exporter *self, struct machine *machine, uint64_t
 {
 	const struct field *marker = event->type->role == ROLE_MARKER
 					     ? event_type_field_of(event->type, "buf", FIELD_STRING)
-					     : NULL;
+					     : nullptr;
 	struct bytes text;
 
 	if (marker) {

@@ -20,10 +20,7 @@ struct native_kind {
 	const char *fields[NATIVE_FIELD_LIMIT];
 };
 
-#define WAKE_FIELDS                                              \
-	{                                                        \
-		"$comm", "pid", "prio", "?success", "target_cpu" \
-	}
+#define WAKE_FIELDS { "$comm", "pid", "prio", "?success", "target_cpu" }
 
 static const struct native_kind kinds[] = {
 	{ "sched:sched_switch",
@@ -177,10 +174,10 @@ static unsigned follow(struct machine *machine, struct perfetto_cpu *cpu,
 		machine->has_newtask = true;
 		track_new_task(machine, (int32_t)field_number(native->fields[0], event),
 			       field_number(native->fields[2], event) & CLONE_THREAD ? event->task
-										     : NULL);
+										     : nullptr);
 		break;
 	case FTRACE_SCHED_PROCESS_FREE:
-		track_new_task(machine, (int32_t)field_number(native->fields[1], event), NULL);
+		track_new_task(machine, (int32_t)field_number(native->fields[1], event), nullptr);
 		break;
 	case FTRACE_IRQ_HANDLER_ENTRY:
 		begin_interrupt(cpu, &cpu->hard, native, event);

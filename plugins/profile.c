@@ -57,7 +57,7 @@ struct profile {
 
 static int set_order(void *target, const char *text, struct error *err)
 {
-	static const char *const names[] = { "self", "total", "calls", "mean", "max", NULL };
+	static const char *const names[] = { "self", "total", "calls", "mean", "max", nullptr };
 	int order = option_choose(names, text, err);
 
 	if (order >= 0)
@@ -72,11 +72,11 @@ static const struct option_row options[] = {
 	  IN_OPTIONS(functions.only) },
 	{ 'g', "graph-function", "FUNC", "only this function and what it calls", option_list,
 	  IN_OPTIONS(functions.roots) },
-	{ 0, "hits", NULL, "hits and callers from the function tracer, which costs less",
+	{ 0, "hits", nullptr, "hits and callers from the function tracer, which costs less",
 	  option_flag, IN_OPTIONS(hits) },
 	{ 0, "sort", "KEY", "self (the default), total, calls, mean or max", set_order,
 	  IN_OPTIONS(order) },
-	{ 0 },
+	{},
 };
 
 static bool sorts_by_time(const struct profile_options *asked)
@@ -84,11 +84,10 @@ static bool sorts_by_time(const struct profile_options *asked)
 	return asked->order != BY_DEFAULT && asked->order != BY_CALLS;
 }
 
-static int check(void *settings, const struct view_request *request, struct error *err)
+static int check(void *settings, const struct view_request *, struct error *err)
 {
 	const struct profile_options *asked = settings;
 
-	(void)request;
 	if (asked->hits && sorts_by_time(asked))
 		return fail_usage(err, "--hits has no times for --sort to go by");
 	return asked->hits && asked->functions.roots.len
@@ -96,13 +95,11 @@ static int check(void *settings, const struct view_request *request, struct erro
 		       : 0;
 }
 
-static int plan(void *settings, const struct view_request *request, struct capture_spec *spec,
-		struct error *err)
+static int plan(void *settings, const struct view_request *, struct capture_spec *spec,
+		struct error *)
 {
 	const struct profile_options *asked = settings;
 
-	(void)request;
-	(void)err;
 	spec->tracer = asked->hits ? FUNCTION_TRACER : GRAPH_TRACER;
 	vec_for_each(pattern, &asked->functions.only)
 		strings_add(&spec->functions.only, *pattern);
@@ -219,11 +216,10 @@ static void take_hit(struct profile *profile, const struct event *event)
 		     function_number(names, event, field_unsigned(profile->parent_ip, event)));
 }
 
-static int take_batch(void *context, const struct batch *batch, struct error *err)
+static int take_batch(void *context, const struct batch *batch, struct error *)
 {
 	struct profile *profile = context;
 
-	(void)err;
 	batch_for_each(event, batch) {
 		family_follow(&profile->family, event);
 		if (unlikely(event_is_gap(event)))
@@ -251,7 +247,7 @@ static json_t *hit_row(const struct profile *profile, const struct tally *tally)
 	const struct function_names *names = &profile->calls.names;
 	bool as_text = profile->request->format == FORMAT_TEXT;
 	json_t *callers = json_array();
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	vec_for_each(caller, &tally->callers) {
 		const char *name = function_name(names, caller->function);
@@ -328,20 +324,20 @@ static int put_result(struct profile *profile, bool of_hits, struct error *err)
 		{ "calls", "CALLS", CELL_COUNT },      { "total_ns", "TOTAL", CELL_DURATION },
 		{ "self_ns", "SELF", CELL_DURATION },  { "asleep_ns", "ASLEEP", CELL_DURATION },
 		{ "mean_ns", "MEAN", CELL_DURATION },  { "max_ns", "MAX", CELL_DURATION },
-		{ "function", "FUNCTION", CELL_TEXT }, { 0 },
+		{ "function", "FUNCTION", CELL_TEXT }, {},
 	};
 	static const struct table_column hits[] = {
 		{ "hits", "HITS", CELL_COUNT },
 		{ "function", "FUNCTION", CELL_TEXT },
 		{ "callers", "CALLERS", CELL_TEXT },
-		{ 0 },
+		{},
 	};
 	json_t *rows = json_array();
 	size_t count = make_rows(profile, of_hits, rows);
 	json_t *document =
 		json_pack("{so so so}", "functions", rows, "cut", json_count(profile->cut),
 			  "unfinished", json_count(profile->unfinished));
-	struct buf out = { 0 };
+	struct buf out = {};
 
 	result_set_loss(document, &profile->loss);
 	if (profile->request->format == FORMAT_JSON)

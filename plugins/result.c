@@ -17,7 +17,7 @@ void result_set_loss(json_t *result, const struct loss *loss)
 
 void notes_add_loss(json_t *notes, const struct loss *loss, const char *effect)
 {
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	if (!loss->gaps)
 		return;

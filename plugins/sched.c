@@ -25,12 +25,12 @@ static const struct table_column cpu_columns[] = {
 	{ "irq_ns", "INTERRUPTS", CELL_DURATION },
 	{ "unknown_ns", "UNKNOWN", CELL_DURATION },
 	{ "switches", "SWITCHES", CELL_COUNT },
-	{ 0 },
+	{},
 };
 
 static int set_order(void *target, const char *text, struct error *err)
 {
-	static const char *const names[] = { "run", "wait", "sleep", "blocked", NULL };
+	static const char *const names[] = { "run", "wait", "sleep", "blocked", nullptr };
 	int chosen = option_choose(names, text, err);
 
 	*(enum task_state *)target = STATE_RUNNING + chosen;
@@ -38,11 +38,11 @@ static int set_order(void *target, const char *text, struct error *err)
 }
 
 static const struct option_row options[] = {
-	{ 0, "timeline", NULL, "list each run, with the sleep and the wait before it", option_flag,
-	  offsetof(struct sched_settings, timeline) },
+	{ 0, "timeline", nullptr, "list each run, with the sleep and the wait before it",
+	  option_flag, offsetof(struct sched_settings, timeline) },
 	{ 0, "sort", "KEY", "run (the default), wait, sleep or blocked", set_order,
 	  offsetof(struct sched_settings, order) },
-	{ 0 },
+	{},
 };
 
 static int check(void *data, const struct view_request *request, struct error *err)
@@ -59,12 +59,10 @@ static int check(void *data, const struct view_request *request, struct error *e
 	return 0;
 }
 
-static int plan(void *data, const struct view_request *request, struct capture_spec *spec,
-		struct error *err)
+static int plan(void *, const struct view_request *, struct capture_spec *spec, struct error *)
 {
-	struct strings handlers = { 0 };
+	struct strings handlers = {};
 
-	(void)data, (void)request, (void)err;
 	task_times_plan(spec);
 	strings_split(&handlers, HANDLER_EVENTS, ",");
 	vec_for_each(pattern, &handlers)
@@ -137,7 +135,7 @@ static void put_tables(struct buf *out, const struct states *states, enum task_s
 	if (format == FORMAT_JSON)
 		json_put_line(out, json_incref(result));
 	else
-		section_put(out, NULL, task_columns, tasks, format);
+		section_put(out, nullptr, task_columns, tasks, format);
 	if (format == FORMAT_TEXT && wanted > json_array_size(tasks))
 		buf_printf(out, "and %zu more; --top shows them\n",
 			   wanted - json_array_size(tasks));

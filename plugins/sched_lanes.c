@@ -85,7 +85,7 @@ void lanes_add_spell(void *lanes, const struct spell *spell)
 
 void lanes_add_gap(struct lanes *lanes, const struct machine *machine, const struct event *gap)
 {
-	paint(lanes, lane_of(lanes, machine, gap->cpu), NULL, gap->ts,
+	paint(lanes, lane_of(lanes, machine, gap->cpu), nullptr, gap->ts,
 	      MAX(gap->ts, machine->cpus.items[gap->cpu].since));
 }
 
@@ -114,7 +114,8 @@ static void draw_lane(const struct lanes *lanes, struct buf *out, const struct s
 	double scale = LANE_WIDTH * (double)(1ULL << lanes->shift) / (double)duration;
 	size_t count = MIN((duration >> lanes->shift) + 1, SLICES);
 
-	svg_rect(out, (struct svg_box){ LANE_LEFT, y, LANE_WIDTH, LANE_HEIGHT }, "#f2f2f2", NULL);
+	svg_rect(out, (struct svg_box){ LANE_LEFT, y, LANE_WIDTH, LANE_HEIGHT }, "#f2f2f2",
+		 nullptr);
 	for (size_t first = 0, end; first < count; first = end) {
 		const struct slice *slice = &slices[first];
 		unsigned height = bar_height(lanes, slice);
@@ -139,7 +140,7 @@ static void draw_lane(const struct lanes *lanes, struct buf *out, const struct s
 void lanes_draw(struct lanes *lanes, struct buf *out)
 {
 	const struct states *states = lanes->states;
-	struct buf body = { 0 };
+	struct buf body = {};
 	uint64_t duration = 1;
 	double y = SVG_TOP;
 

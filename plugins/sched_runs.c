@@ -119,7 +119,7 @@ static void put_run(struct run_list *list, const struct spell *spell,
 		[RUN] = spell->to - spell->from,
 	};
 	const char *host =
-		list->states->source->traces.len > 1 ? trace_origin(life->machine->trace) : NULL;
+		list->states->source->traces.len > 1 ? trace_origin(life->machine->trace) : nullptr;
 	struct bytes comm = bytes_of(life->task.comm);
 	char letter = (char)(spell->end ? life->letter : '?');
 
@@ -146,7 +146,7 @@ void run_list_add(void *context, const struct spell *spell)
 	if (state == STATE_RUNNING)
 		put_run(list, spell, before);
 	if (state == STATE_RUNNING || state == STATE_UNKNOWN) {
-		*before = (struct run_prelude){ 0 };
+		*before = (struct run_prelude){};
 	} else {
 		before->ns[state] = spell->to - spell->from;
 		before->known[state] = true;

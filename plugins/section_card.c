@@ -68,7 +68,8 @@ void section_card_free(struct section_card *card)
 	free(card);
 }
 
-static void add_line(struct section_card *card, const struct event *event, uint8_t kind)
+static void add_line(struct section_card *card, const struct event *event,
+		     enum section_step_kind kind)
 {
 	const struct section_step *before = &card->last.step;
 	struct card_line line = {
@@ -126,7 +127,7 @@ void section_card_add(struct section_card *card, const struct event *event)
 static json_t *place_json(const struct section_card *card, uint64_t address, bool exact)
 {
 	const struct symbol *symbol = symbols_find(&card->trace->symbols, address, card->ts);
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	if (!symbol)
 		buf_printf(&text, "0x%" PRIx64, address);
@@ -186,7 +187,7 @@ static void set_call(json_t *object, const struct section_card *card, uint64_t i
 
 static json_t *calls_json(const struct section_card *card)
 {
-	VEC(struct call_site) sites = { 0 };
+	VEC(struct call_site) sites = {};
 	json_t *calls = json_array();
 
 	map_for_each(entry, &card->sites)

@@ -90,7 +90,7 @@ static void drop_shortest(struct sections *sections)
 static void take_card(struct sections *sections, const struct event *event,
 		      const struct family *family)
 {
-	struct ranked_card ranked = { section_field(event, "ns"), event->cpu, NULL };
+	struct ranked_card ranked = { section_field(event, "ns"), event->cpu, nullptr };
 	size_t at = sections->cards.len;
 
 	map_remove(&sections->gathering, event->cpu);
@@ -159,7 +159,7 @@ json_t *sections_json(const struct sections *sections, const struct trace *trace
 
 static void add_gap_caveats(json_t *caveats, const struct sections *sections)
 {
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	buf_printf(&text, "Sections can be missing in %s gap%s from %s to %s.",
 		   human_count(sections->gaps).text, plural(sections->gaps),

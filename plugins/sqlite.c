@@ -42,7 +42,7 @@ static int write_sqlite(struct source *source, const struct output_options *opti
 		return write_to_file(source, options, options->fd, err);
 
 	/* SQLite reads back and rewrites its pages, so a stream gets them at the end. */
-	int fd = scratch_open(NULL, err);
+	int fd = scratch_open(nullptr, err);
 	bool failed =
 		fd < 0 || write_to_file(source, options, fd, err) || copy_out(fd, options->fd, err);
 

@@ -56,15 +56,13 @@ static int measure(sqlite3_file *file, sqlite3_int64 *size)
 	return SQLITE_OK;
 }
 
-static int nothing(sqlite3_file *file)
+static int nothing(sqlite3_file *)
 {
-	(void)file;
 	return 0;
 }
 
-static int nothing_at_level(sqlite3_file *file, int level)
+static int nothing_at_level(sqlite3_file *file, int)
 {
-	(void)level;
 	return nothing(file);
 }
 
@@ -74,9 +72,8 @@ static int not_reserved(sqlite3_file *file, int *reserved)
 	return nothing(file);
 }
 
-static int no_control(sqlite3_file *file, int operation, void *argument)
+static int no_control(sqlite3_file *, int, void *)
 {
-	(void)file, (void)operation, (void)argument;
 	return SQLITE_NOTFOUND;
 }
 
@@ -110,16 +107,15 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
 }
 
 /* SQLite looks for a journal beside the database, and would remove one that it found. */
-static int find_nothing(sqlite3_vfs *vfs, const char *name, int flags, int *found)
+static int find_nothing(sqlite3_vfs *, const char *, int, int *found)
 {
-	(void)vfs, (void)name, (void)flags;
 	*found = false;
 	return SQLITE_OK;
 }
 
 int sqlite_file_open(struct sqlite_file *file, int fd, struct error *err)
 {
-	*file = (struct sqlite_file){ .fd = fd, .standard = mem_check(sqlite3_vfs_find(NULL)) };
+	*file = (struct sqlite_file){ .fd = fd, .standard = mem_check(sqlite3_vfs_find(nullptr)) };
 	file->vfs = *file->standard;
 	file->vfs.zName = "ktrace";
 	file->vfs.xOpen = open_file;

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 const char *const sql_fixed_tables[] = {
-	"events", "event_types", "tasks", "gaps", "provenance", NULL,
+	"events", "event_types", "tasks", "gaps", "provenance", nullptr,
 };
 
 static bool is_word_character(char c)
@@ -91,7 +91,7 @@ struct sql_table *sql_catalog_table(struct sql_catalog *catalog, const char *eve
 
 void sql_catalog_fill(struct sql_catalog *catalog, const struct source *source)
 {
-	struct strings events = { 0 };
+	struct strings events = {};
 
 	for (const char *const *name = sql_fixed_tables; *name; name++)
 		intern_add(&catalog->names, *name, strlen(*name));

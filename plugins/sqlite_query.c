@@ -9,7 +9,7 @@
 static const char *name_after(const char *message, const char *start)
 {
 	if (strncmp(message, start, strlen(start)) != 0)
-		return NULL;
+		return nullptr;
 	return strrchr(message, '.') ? strrchr(message, '.') + 1 : message + strlen(start);
 }
 
@@ -34,11 +34,11 @@ static void explain_column(const struct sql_tables *tables, const char *typed, s
 	static const char all[] = "SELECT t.name, c.name, c.cid FROM sqlite_master t, "
 				  "pragma_table_info(t.name) c WHERE t.type = 'table'";
 	struct suggest near = { .typed = typed };
-	struct buf list = { 0 };
-	sqlite3_stmt *rows = NULL;
+	struct buf list = {};
+	sqlite3_stmt *rows = nullptr;
 	char *quoted = mem_printf("\"%s\"", typed);
 
-	sqlite3_prepare_v2(tables->db, all, -1, &rows, NULL);
+	sqlite3_prepare_v2(tables->db, all, -1, &rows, nullptr);
 	while (rows && sqlite3_step(rows) == SQLITE_ROW) {
 		const char *column = (const char *)sqlite3_column_text(rows, 1);
 
@@ -93,7 +93,7 @@ static int explain(const struct sql_tables *tables, struct error *err)
 static int next_statement(const struct sql_tables *tables, const char **rest,
 			  sqlite3_stmt **statement, struct error *err)
 {
-	for (*statement = NULL; !*statement && **rest;)
+	for (*statement = nullptr; !*statement && **rest;)
 		if (sqlite3_prepare_v2(tables->db, *rest, -1, statement, rest))
 			return explain(tables, err);
 	return 0;
@@ -151,15 +151,15 @@ int sql_query(struct source *source, const char *query, enum result_format forma
 {
 	struct sql_tables tables = { .source = source, .query = query };
 	/* With no name, it is an unlinked file that is made once the cache is full. */
-	int code =
-		sqlite3_open_v2("", &tables.db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+	int code = sqlite3_open_v2("", &tables.db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+				   nullptr);
 
 	if (code) {
 		sqlite3_close(tables.db);
 		return fail(err, "cannot start a database: %s", sqlite3_errstr(code));
 	}
 	/* SQLite would take a mistyped name in double quotes for a string. */
-	sqlite3_db_config(tables.db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+	sqlite3_db_config(tables.db, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
 	/* A query reads a trace; it opens no other file. */
 	sqlite3_limit(tables.db, SQLITE_LIMIT_ATTACHED, 0);
 

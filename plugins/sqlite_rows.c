@@ -115,7 +115,7 @@ static void bind_array(sqlite3_stmt *statement, int place, const struct field *f
 	buf_putc(scratch, '[');
 	for (size_t i = 0; i < count; i++) {
 		uint64_t value = is_stack ? frames[i] : field_element(field, array, i);
-		const char *name = as_names ? name_at(field, event, value) : NULL;
+		const char *name = as_names ? name_at(field, event, value) : nullptr;
 
 		buf_puts(scratch, i ? "," : "");
 		if (name)

@@ -52,7 +52,7 @@ static int run(struct sql_tables *self, struct error *err, const char *format, .
 	va_start(arguments, format);
 
 	char *text = mem_check(sqlite3_vmprintf(format, arguments));
-	int code = sqlite3_exec(self->db, text, NULL, NULL, NULL);
+	int code = sqlite3_exec(self->db, text, nullptr, nullptr, nullptr);
 
 	va_end(arguments);
 	sqlite3_free(text);
@@ -62,7 +62,7 @@ static int run(struct sql_tables *self, struct error *err, const char *format, .
 static int prepare(struct sql_tables *self, const char *text, sqlite3_stmt **statement,
 		   struct error *err)
 {
-	return sqlite3_prepare_v2(self->db, text, -1, statement, NULL) ? blame(self, err) : 0;
+	return sqlite3_prepare_v2(self->db, text, -1, statement, nullptr) ? blame(self, err) : 0;
 }
 
 static int insert(struct sql_tables *self, sqlite3_stmt *statement, struct error *err)
@@ -127,7 +127,7 @@ static int bind_common(struct sql_tables *self, sqlite3_stmt *statement, const s
 static int make_table(struct sql_tables *self, struct sql_table *table,
 		      const struct sql_columns *columns, struct error *err)
 {
-	sqlite3_str *text = sqlite3_str_new(NULL);
+	sqlite3_str *text = sqlite3_str_new(nullptr);
 
 	if (!table->exists)
 		sqlite3_str_appendf(text, "CREATE TABLE \"%w\" (%s", table->name,
@@ -157,8 +157,8 @@ static int make_table(struct sql_tables *self, struct sql_table *table,
 static int prepare_add(struct sql_tables *self, struct sql_binding *binding,
 		       const struct event_type *type, struct error *err)
 {
-	struct sql_columns columns = { 0 };
-	sqlite3_str *text = sqlite3_str_new(NULL);
+	struct sql_columns columns = {};
+	sqlite3_str *text = sqlite3_str_new(nullptr);
 
 	sql_columns_of(&columns, type);
 	sqlite3_str_appendf(text, "INSERT INTO \"%w\" (%s", binding->table->name,
@@ -326,7 +326,7 @@ static int put_event_types(struct sql_tables *self, struct error *err)
 static int make_events_view(struct sql_tables *self, struct error *err)
 {
 	const char *common = common_columns(self, false);
-	sqlite3_str *text = sqlite3_str_new(NULL);
+	sqlite3_str *text = sqlite3_str_new(nullptr);
 	size_t count = 0;
 
 	sqlite3_str_appendf(text, "CREATE VIEW events (%s, event) AS SELECT * FROM (", common);
@@ -369,7 +369,7 @@ static int make_named_tables(struct sql_tables *self, struct error *err)
 	vec_for_each(trace, &self->source->traces) {
 		vec_for_each(type, &(*trace)->types) {
 			struct sql_binding *binding =
-				(*type)->role == ROLE_GAP ? NULL : binding_of(self, *type);
+				(*type)->role == ROLE_GAP ? nullptr : binding_of(self, *type);
 
 			if (!binding || !binding->is_wanted || binding->add)
 				continue;
@@ -380,7 +380,7 @@ static int make_named_tables(struct sql_tables *self, struct error *err)
 	}
 	vec_for_each(table, &self->catalog.tables)
 		if (!(*table)->exists && is_wanted(self, (*table)->name) &&
-		    make_table(self, *table, &(struct sql_columns){ 0 }, err))
+		    make_table(self, *table, &(struct sql_columns){}, err))
 			return -1;
 	return 0;
 }
@@ -453,7 +453,7 @@ int sql_tables_load(struct sql_tables *self, struct error *err)
 void sql_tables_free(struct sql_tables *self)
 {
 	if (self->source->hints.context == self)
-		self->source->hints.wants = NULL;
+		self->source->hints.wants = nullptr;
 	vec_for_each(binding, &self->bindings)
 		sqlite3_finalize(binding->add);
 	sqlite3_finalize(self->add_event);

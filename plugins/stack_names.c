@@ -66,7 +66,7 @@ uint32_t stack_number(struct stack_names *names, const struct event *stack)
 
 struct named_stack stack_of(const struct stack_names *names, uint32_t number)
 {
-	struct bytes frames = number ? intern_get(&names->stacks, number - 1) : (struct bytes){ 0 };
+	struct bytes frames = number ? intern_get(&names->stacks, number - 1) : (struct bytes){};
 
 	return (struct named_stack){ (const uint32_t *)frames.data, frames.len / sizeof(uint32_t) };
 }

@@ -13,32 +13,32 @@ static const struct table_column emitter_columns[] = {
 	{ "pid", "PID", CELL_NUMBER },
 	{ "comm", "TASK", CELL_TEXT },
 	{ "events", "EVENTS", CELL_COUNT },
-	{ 0 },
+	{},
 };
 
 static const struct table_column wait_columns[] = {
 	{ "kind", "KIND", CELL_TEXT }, { "ns", "TOOK", CELL_DURATION },
 	{ "ts", "FROM", CELL_TIME },   { "cpu", "CPU", CELL_NUMBER },
 	{ "pid", "PID", CELL_NUMBER }, { "comm", "TASK", CELL_TEXT },
-	{ "what", "WHAT", CELL_TEXT }, { 0 },
+	{ "what", "WHAT", CELL_TEXT }, {},
 };
 
 static const struct table_column function_columns[] = {
 	{ "self_ns", "SELF", CELL_DURATION },
 	{ "calls", "CALLS", CELL_COUNT },
 	{ "function", "FUNCTION", CELL_TEXT },
-	{ 0 },
+	{},
 };
 
 static const struct table_column next_columns[] = {
 	{ "command", "COMMAND", CELL_TEXT },
 	{ "shows", "SHOWS", CELL_TEXT },
-	{ 0 },
+	{},
 };
 
 static json_t *emitter_rows(const struct digest *digest)
 {
-	struct ranking ranking = { 0 };
+	struct ranking ranking = {};
 
 	map_for_each(entry, &digest->emitters) {
 		const struct emitter *emitter = entry->value;
@@ -54,7 +54,7 @@ static json_t *emitter_rows(const struct digest *digest)
 
 static json_t *function_rows(const struct digest *digest)
 {
-	struct ranking ranking = { 0 };
+	struct ranking ranking = {};
 
 	for (uint32_t i = 0; i < digest->functions.len; i++) {
 		const struct function_time *function = &digest->functions.items[i];
@@ -152,8 +152,8 @@ static json_t *describe(const struct digest *digest, enum result_format format)
 static void put_origins(struct buf *out, const struct source *source)
 {
 	static const char *const facts[] = { "host", "kernel", "scope" };
-	struct strings shown = { 0 };
-	struct buf line = { 0 };
+	struct strings shown = {};
+	struct buf line = {};
 
 	vec_for_each(trace, &source->traces) {
 		line.len = 0;
@@ -198,9 +198,9 @@ static void put_text(struct buf *out, const struct digest *digest, const json_t 
 
 int summary_write(struct source *source, enum result_format format, struct error *err)
 {
-	struct digest digest = { 0 };
-	struct buf out = { 0 };
-	int failed = digest_read(&digest, source, NULL, 3, err);
+	struct digest digest = {};
+	struct buf out = {};
+	int failed = digest_read(&digest, source, nullptr, 3, err);
 
 	if (!failed) {
 		json_t *result = describe(&digest, format);

@@ -75,7 +75,7 @@ void svg_text(struct buf *out, double x, double y, enum svg_anchor anchor, const
 void svg_label(struct buf *out, struct svg_box box, const char *text)
 {
 	size_t room = (size_t)MAX((box.width - 2 * LABEL_PADDING) / SVG_CHARACTER_WIDTH, 0);
-	struct buf label = { 0 };
+	struct buf label = {};
 
 	if (!room)
 		return;
@@ -107,11 +107,11 @@ void svg_time_axis(struct buf *out, double x, double y, double width, uint64_t d
 {
 	uint64_t step = tick_step(duration);
 
-	svg_rect(out, (struct svg_box){ x, y, width, 1 }, "#555", NULL);
+	svg_rect(out, (struct svg_box){ x, y, width, 1 }, "#555", nullptr);
 	for (uint64_t tick = 0; duration && tick <= duration / step; tick++) {
 		double at = x + width * (double)(tick * step) / (double)duration;
 
-		svg_rect(out, (struct svg_box){ at, y, 1, 5 }, "#555", NULL);
+		svg_rect(out, (struct svg_box){ at, y, 1, 5 }, "#555", nullptr);
 		svg_text(out, at, y + 18, at > SVG_WIDTH - 40 ? SVG_END : SVG_MIDDLE,
 			 tick ? human_duration(tick * step).text : "0");
 	}

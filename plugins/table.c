@@ -63,8 +63,8 @@ static void set_cell(struct buf *cell, const struct table_column *column, const 
 static void put_text(struct buf *out, const struct table_column *columns, const json_t *rows)
 {
 	size_t lines = json_array_size(rows) ? json_array_size(rows) + 1 : 0;
-	VEC(size_t) widths = { 0 };
-	struct buf cell = { 0 };
+	VEC(size_t) widths = {};
+	struct buf cell = {};
 
 	for (const struct table_column *column = columns; column->key; column++) {
 		size_t widest = 0;
@@ -103,7 +103,7 @@ static void put_csv_cell(struct buf *out, const json_t *value)
 	if (json_is_string(value)) {
 		escape_csv(out, string_of(value));
 	} else if (value && !json_is_null(value)) {
-		struct buf text = { 0 };
+		struct buf text = {};
 
 		json_put_line(&text, json_incref((json_t *)value));
 		text.len--;

@@ -4,12 +4,18 @@
 #include "lib/base/units.h"
 
 const struct table_column task_columns[] = {
-	{ "pid", "PID", CELL_NUMBER },		{ "comm", "TASK", CELL_TEXT },
-	{ "run_ns", "RUN", CELL_DURATION },	{ "wait_ns", "WAIT", CELL_DURATION },
-	{ "sleep_ns", "SLEEP", CELL_DURATION }, { "blocked_ns", "BLOCKED", CELL_DURATION },
-	{ "unknown_ns", NULL, CELL_DURATION },	{ "life_ns", NULL, CELL_DURATION },
-	{ "switches", "SWITCHES", CELL_COUNT }, { "preemptions", "PREEMPTED", CELL_COUNT },
-	{ "migrations", "MOVED", CELL_COUNT },	{ 0 },
+	{ "pid", "PID", CELL_NUMBER },
+	{ "comm", "TASK", CELL_TEXT },
+	{ "run_ns", "RUN", CELL_DURATION },
+	{ "wait_ns", "WAIT", CELL_DURATION },
+	{ "sleep_ns", "SLEEP", CELL_DURATION },
+	{ "blocked_ns", "BLOCKED", CELL_DURATION },
+	{ "unknown_ns", nullptr, CELL_DURATION },
+	{ "life_ns", nullptr, CELL_DURATION },
+	{ "switches", "SWITCHES", CELL_COUNT },
+	{ "preemptions", "PREEMPTED", CELL_COUNT },
+	{ "migrations", "MOVED", CELL_COUNT },
+	{},
 };
 
 void task_times_plan(struct capture_spec *spec)
@@ -33,7 +39,7 @@ int clock_check(const struct source *source, struct error *err)
 int task_times_check(const struct states *states, const struct needs *needs,
 		     const char *record_options, struct error *err)
 {
-	static const char *const needed[] = { "sched:sched_switch", NULL };
+	static const char *const needed[] = { "sched:sched_switch", nullptr };
 
 	if (needs_check(needs, states->source, needed, record_options, err) ||
 	    clock_check(states->source, err))
@@ -79,7 +85,7 @@ static int by_time(const void *left, const void *right)
 
 json_t *task_rows(const struct states *states, enum task_state order, size_t limit)
 {
-	VEC(struct ranked_life) ranked = { 0 };
+	VEC(struct ranked_life) ranked = {};
 	json_t *rows = json_array();
 
 	vec_for_each(life, &states->lives)

@@ -30,5 +30,5 @@ static inline struct states states_for_view(const struct view_request *request,
 
 	return (struct states){ .source = source,
 				.scope = request->scope,
-				.cpus = narrows ? request->cpus : NULL };
+				.cpus = narrows ? request->cpus : nullptr };
 }

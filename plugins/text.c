@@ -85,10 +85,9 @@ static void find_seconds(struct whole_seconds *whole, enum time_style style, uin
 			sprintf(whole->text, negative ? "-%" PRIu64 "." : "%5" PRIu64 ".", seconds);
 }
 
-static inline __attribute__((always_inline)) char *put_time(char *out,
-							    const struct output_options *options,
-							    struct whole_seconds *whole,
-							    int64_t time, bool counts_ns)
+[[gnu::always_inline]] static inline char *put_time(char *out, const struct output_options *options,
+						    struct whole_seconds *whole, int64_t time,
+						    bool counts_ns)
 {
 	bool nanoseconds = options->nanoseconds, negative = time < 0;
 
@@ -129,8 +128,8 @@ static void make_event_name(struct buf *name, const struct lines *lines,
 	buf_reserve(name, COPY_STEP);
 }
 
-static inline __attribute__((always_inline)) void put_event_name(struct lines *lines,
-								 const struct event_type *type)
+[[gnu::always_inline]] static inline void put_event_name(struct lines *lines,
+							 const struct event_type *type)
 {
 	struct buf *name = vec_at(&lines->type_text, type->serial);
 
@@ -212,7 +211,7 @@ static void put_gap(struct lines *lines, struct whole_seconds *whole, const stru
 
 static void put_batch(struct lines *lines, const struct batch *batch)
 {
-	struct whole_seconds whole = { 0 };
+	struct whole_seconds whole = {};
 	const struct output_options options = *lines->options;
 	bool has_origins = ((const struct text *)lines->context)->origins.len;
 
@@ -250,7 +249,7 @@ static void put_batch(struct lines *lines, const struct batch *batch)
 			lines_put_once(lines, event->data, event, put_body);
 			continue;
 		}
-		lines->leaf = part == LEAF_ENTRY ? &lines->leafy->results[index] : NULL;
+		lines->leaf = part == LEAF_ENTRY ? &lines->leafy->results[index] : nullptr;
 		put_graph_body(lines, layout, event);
 	}
 }
@@ -258,7 +257,7 @@ static void put_batch(struct lines *lines, const struct batch *batch)
 /* Names the host and the buffer of each trace, right-aligned to one width. */
 static void name_origins(struct text *text, const struct source *source)
 {
-	struct buf name = { 0 };
+	struct buf name = {};
 	size_t width = 0;
 
 	vec_for_each(trace, &source->traces) {
@@ -273,7 +272,7 @@ static void name_origins(struct text *text, const struct source *source)
 		vec_push(&text->origins, origin);
 	}
 	vec_for_each(origin, &text->origins) {
-		struct buf padded = { 0 };
+		struct buf padded = {};
 
 		if (width)
 			buf_printf(&padded, "%*s%c ", (int)width, buf_string(&origin->prefix),
@@ -307,7 +306,7 @@ int text_write(struct source *source, const struct output_options *options,
 static int write_text(struct source *source, const struct output_options *options,
 		      struct error *err)
 {
-	return text_write(source, options, NULL, err);
+	return text_write(source, options, nullptr, err);
 }
 
 const struct output text_output = { "text", ".txt", false, write_text };

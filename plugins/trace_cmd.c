@@ -35,7 +35,7 @@ static void put_task(struct buf *out, const struct task_fields *task, const stru
 static void put_state(struct lines *lines, const struct event *event)
 {
 	static const char label[] = " prev_state=";
-	const char *state = NULL;
+	const char *state = nullptr;
 
 	lines->scratch.len = 0;
 	printer_event(lines->printer, event, &lines->scratch);
@@ -98,4 +98,4 @@ static int write_short_forms(struct source *source, const struct output_options 
 	return text_write(source, options, put_short_form, err);
 }
 
-const struct output trace_cmd_output = { "trace-cmd", NULL, false, write_short_forms };
+const struct output trace_cmd_output = { "trace-cmd", nullptr, false, write_short_forms };

@@ -5,7 +5,7 @@
 const struct table_column type_count_columns[] = {
 	{ "count", "COUNT", CELL_COUNT },
 	{ "event", "EVENT", CELL_TEXT },
-	{ 0 },
+	{},
 };
 
 static int by_name(const void *left, const void *right)
@@ -17,8 +17,8 @@ static int by_name(const void *left, const void *right)
 
 json_t *type_count_rows(const struct type_count *counts, size_t len, size_t limit)
 {
-	VEC(struct type_count) sorted = { 0 };
-	struct ranking ranking = { 0 };
+	VEC(struct type_count) sorted = {};
+	struct ranking ranking = {};
 	uint64_t events = 0;
 
 	for (size_t i = 0; i < len; i++)

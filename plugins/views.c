@@ -5,5 +5,5 @@ extern const struct view graph_view, latency_view, sched_view, offcpu_view, prof
 
 const struct view *const views[] = {
 	&graph_view,   &latency_view, &sched_view, &offcpu_view,
-	&profile_view, &flame_view,   &count_view, NULL,
+	&profile_view, &flame_view,   &count_view, nullptr,
 };

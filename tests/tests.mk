@@ -47,7 +47,7 @@ bench: setup
 
 lint:
 	@packaging/install-packages build guest test lint
-	clang-format --dry-run -Werror $(C_FILES)
+	clang-format-22 --dry-run -Werror $(C_FILES)
 	shellcheck -x $(SCRIPTS)
 	for script in $(ZSH_SCRIPTS); do zsh -n $$script || exit; done
 	tests/check-includes
@@ -57,9 +57,9 @@ lint:
 TIDY_FLAGS = $(ALL_CPPFLAGS) -std=gnu23 -Xclang -analyzer-config -Xclang max-nodes=10000
 
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; exit 1; }
+	@clang-tidy-22 --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; exit 1; }
 
 format:
-	clang-format -i $(C_FILES)
+	clang-format-22 -i $(C_FILES)
 
 .PHONY: test-programs setup test test-kernels test-fleet demo bench lint lint-manual format

@@ -38,5 +38,5 @@ char *buf_string(struct buf *buf)
 void buf_free(struct buf *buf)
 {
 	free(buf->data);
-	*buf = (struct buf){ 0 };
+	*buf = (struct buf){};
 }

@@ -24,7 +24,7 @@ static inline char *buf_reserve(struct buf *buf, size_t more)
 	if (unlikely(buf->cap - buf->len <= more))
 		buf_grow(buf, more);
 	if (!buf->data)
-		__builtin_unreachable();
+		unreachable();
 	return buf->data + buf->len;
 }
 

@@ -1,13 +1,11 @@
 #include "lib/base/digits.h"
 
-#define TRIPLE(n)                                                                                  \
-	{                                                                                          \
-		{ '0' + (n) / 100, '0' + (n) / 10 % 10, '0' + (n) % 10 }, ((n) < 100) + ((n) < 10) \
-	}
+#define TRIPLE(n) \
+	{ { '0' + (n) / 100, '0' + (n) / 10 % 10, '0' + (n) % 10 }, ((n) < 100) + ((n) < 10) }
 #define TEN(item, n)                                                                        \
 	item(n##0), item(n##1), item(n##2), item(n##3), item(n##4), item(n##5), item(n##6), \
 		item(n##7), item(n##8), item(n##9)
-#define ONE(n) TRIPLE((n)-1000)
+#define ONE(n) TRIPLE((n) - 1000)
 #define HUNDRED(n)                                                                      \
 	TEN(ONE, n##0), TEN(ONE, n##1), TEN(ONE, n##2), TEN(ONE, n##3), TEN(ONE, n##4), \
 		TEN(ONE, n##5), TEN(ONE, n##6), TEN(ONE, n##7), TEN(ONE, n##8), TEN(ONE, n##9)
@@ -29,7 +27,7 @@ static inline char *digits_short(char *out, uint32_t value)
 
 char *digits_long(char *out, uint64_t value)
 {
-	const uint64_t e8 = 100000000;
+	const uint64_t e8 = 100'000'000;
 
 	if (value < e8)
 		return digits_short(out, value);

@@ -60,7 +60,7 @@ static inline char *digits_unsigned(char *out, uint64_t value)
 {
 	if (value < 1000)
 		return digits_below_1000(out, value);
-	if (value >= 1000000)
+	if (value >= 1'000'000)
 		return digits_long(out, value);
 	return digits_three(digits_below_1000(out, (uint32_t)value / 1000), (uint32_t)value % 1000);
 }

@@ -1,9 +1,7 @@
 /* Failures travel up as values; notes go to whoever cmd/ chose. Nothing here prints. */
 #pragma once
 
-#include <stdbool.h>
-
-#define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
+#define PRINTF_LIKE(at) [[gnu::format(printf, (at), (at) + 1)]]
 
 struct error {
 	bool usage; /* the command line is at fault, not the machine or the file */

@@ -55,23 +55,23 @@ static inline const char *replacement(uint32_t code, enum target target)
 	case '\r':
 		return "\\r";
 	case '\\':
-		return is_json(target) ? "\\\\" : NULL;
+		return is_json(target) ? "\\\\" : nullptr;
 	case '"':
 		return target == JSON	       ? "\\\""
 		       : target == JSON_IN_CSV ? "\\\"\""
 		       : target == CSV	       ? "\"\""
 		       : target == XML	       ? "&quot;"
-					       : NULL;
+					       : nullptr;
 	case '\'':
-		return target == XML ? "&#39;" : NULL;
+		return target == XML ? "&#39;" : nullptr;
 	case '&':
-		return target == XML ? "&amp;" : NULL;
+		return target == XML ? "&amp;" : nullptr;
 	case '<':
-		return target == XML ? "&lt;" : NULL;
+		return target == XML ? "&lt;" : nullptr;
 	case '>':
-		return target == XML ? "&gt;" : NULL;
+		return target == XML ? "&gt;" : nullptr;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -82,8 +82,8 @@ static inline bool is_plain(uint8_t c, enum target target)
 	return target == TERMINAL || target == UTF8 || !replacement(c, target);
 }
 
-static inline __attribute__((always_inline)) void escape(struct buf *buf, struct bytes text,
-							 enum target target)
+[[gnu::always_inline]] static inline void escape(struct buf *buf, struct bytes text,
+						 enum target target)
 {
 	char *out = buf_reserve(buf, text.len * 6 + DIGITS_ROOM);
 
@@ -94,7 +94,7 @@ static inline __attribute__((always_inline)) void escape(struct buf *buf, struct
 		}
 		uint32_t code;
 		size_t len = decode_utf8(text.data + i, text.len - i, &code);
-		const char *known = len ? replacement(code, target) : NULL;
+		const char *known = len ? replacement(code, target) : nullptr;
 
 		if (known) {
 			out = stpcpy(out, known);

@@ -31,7 +31,7 @@ uint32_t intern_add(struct intern *table, const void *data, size_t len)
 			return *slot - 1;
 	}
 	if (table->store.len + len > UINT32_MAX - 8)
-		mem_check(NULL);
+		mem_check(nullptr);
 	vec_push(&table->entries, (struct intern_entry){ table->store.len, len, hash });
 	buf_put(&table->store, data, len);
 	buf_fill(&table->store, 0, 8 - len % 8);
@@ -53,5 +53,5 @@ void intern_free(struct intern *table)
 	buf_free(&table->store);
 	vec_free(&table->entries);
 	free(table->slots);
-	*table = (struct intern){ 0 };
+	*table = (struct intern){};
 }

@@ -13,7 +13,7 @@ int io_poll(struct pollfd *polls, size_t count, uint64_t timeout)
 {
 	struct timespec span = { (time_t)MIN(timeout / NS_PER_S, INT32_MAX),
 				 (long)(timeout % NS_PER_S) };
-	int ready = ppoll(polls, count, timeout == UINT64_MAX ? NULL : &span, NULL);
+	int ready = ppoll(polls, count, timeout == UINT64_MAX ? nullptr : &span, nullptr);
 
 	return ready < 0 && errno == EINTR ? 0 : ready;
 }
@@ -83,8 +83,8 @@ int io_copy(int from, int to)
 
 char *io_read_text(const char *path_format, ...)
 {
-	struct buf contents = { 0 };
-	char path[PATH_MAX], *text = NULL;
+	struct buf contents = {};
+	char path[PATH_MAX], *text = nullptr;
 	va_list args;
 
 	va_start(args, path_format);

@@ -4,7 +4,7 @@
 
 json_t *json_traced(struct bytes text)
 {
-	struct buf valid = { 0 };
+	struct buf valid = {};
 
 	escape_utf8(&valid, text);
 

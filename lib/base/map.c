@@ -27,7 +27,7 @@ void *map_remove(struct map *map, uint64_t key)
 	void *value = map_get(map, key);
 
 	if (!value)
-		return NULL;
+		return nullptr;
 
 	size_t mask = map->cap - 1, hole = map_probe(map, key) - map->entries;
 
@@ -38,7 +38,7 @@ void *map_remove(struct map *map, uint64_t key)
 			hole = i;
 		}
 	}
-	map->entries[hole] = (struct map_entry){ 0 };
+	map->entries[hole] = (struct map_entry){};
 	map->len--;
 	return value;
 }
@@ -46,7 +46,7 @@ void *map_remove(struct map *map, uint64_t key)
 void map_free(struct map *map)
 {
 	free(map->entries);
-	*map = (struct map){ 0 };
+	*map = (struct map){};
 }
 
 void map_free_values(struct map *map, void (*release)(void *value))

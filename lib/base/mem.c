@@ -48,7 +48,7 @@ char *mem_printf(const char *format, ...)
 
 	va_start(args, format);
 	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+		text = nullptr;
 	va_end(args);
 	return mem_check(text);
 }
@@ -69,7 +69,7 @@ void *mem_renew(void *items, size_t *cap, size_t need, size_t size)
 		return items;
 	free(items);
 	*cap = need + need / 16;
-	return mem_resize(NULL, *cap, size);
+	return mem_resize(nullptr, *cap, size);
 }
 
 void strings_add(struct strings *list, const char *text)

@@ -11,7 +11,7 @@
 #include "lib/base/error.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 #ifndef MIN
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -21,7 +21,7 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
-#define NEVER_NULL __attribute__((returns_nonnull))
+#define NEVER_NULL [[gnu::returns_nonnull]]
 
 NEVER_NULL void *mem_check(void *allocated);
 NEVER_NULL void *mem_zalloc(size_t count, size_t size);
@@ -68,9 +68,10 @@ NEVER_NULL void *mem_renew(void *items, size_t *cap, size_t need, size_t size);
 					      : (void)(vec_reserve(vec, (size_t)(index) + 1), \
 						       (vec)->len = (size_t)(index) + 1),     \
 	 &(vec)->items[index])
-#define vec_for_each(item, vec)                                 \
-	for (__typeof__((vec)->items + 0)(item) = (vec)->items; \
-	     (item) && (item) < (vec)->items + (vec)->len; (item)++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): auto takes a bare name */
+#define vec_for_each(item, vec) \
+	for (auto item = (vec)->items; (item) && (item) < (vec)->items + (vec)->len; (item)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define vec_sort(vec, compare) \
 	((vec)->len > 1 ? qsort((vec)->items, (vec)->len, sizeof(*(vec)->items), compare) : (void)0)
 #define vec_free(vec) (free((vec)->items), (void)memset((vec), 0, sizeof(*(vec))))

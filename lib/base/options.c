@@ -6,15 +6,13 @@
 #include "lib/base/suggest.h"
 #include "lib/base/units.h"
 
-int option_ignored(void *target, const char *text, struct error *err)
+int option_ignored(void *, const char *, struct error *)
 {
-	(void)target, (void)text, (void)err;
 	return 0;
 }
 
-int option_flag(void *target, const char *text, struct error *err)
+int option_flag(void *target, const char *, struct error *)
 {
-	(void)text, (void)err;
 	*(bool *)target = true;
 	return 0;
 }
@@ -94,7 +92,7 @@ int option_cpu_list(void *target, const char *text, struct error *err)
 
 int option_pids(void *target, const char *text, struct error *err)
 {
-	struct strings words = { 0 };
+	struct strings words = {};
 	struct pids *pids = target;
 	int result = option_list(&words, text, err);
 

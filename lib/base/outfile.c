@@ -58,7 +58,7 @@ static int check_place(struct outfile *file, struct error *err)
 	if (!file->is_regular)
 		return 0;
 
-	char *target = place->through_link ? realpath(file->path, NULL) : NULL;
+	char *target = place->through_link ? realpath(file->path, nullptr) : nullptr;
 
 	if (target) {
 		free(file->path);
@@ -119,7 +119,7 @@ static bool move(const struct outfile *file, const char *from_suffix, const char
 {
 	const struct place *place = &file->place;
 	char *from = mem_printf("%s%s", place->name, from_suffix);
-	char *to = to_suffix ? mem_printf("%s%s", place->name, to_suffix) : NULL;
+	char *to = to_suffix ? mem_printf("%s%s", place->name, to_suffix) : nullptr;
 	int result = to ? renameat(place->folder, from, place->folder, to)
 			: unlinkat(place->folder, from, 0);
 	int cause = errno;
@@ -214,7 +214,7 @@ int outfile_create(struct outfile *file, struct error *err)
 void outfile_keep(struct outfile *file)
 {
 	if (file->moved_older)
-		move(file, OLDER, NULL);
+		move(file, OLDER, nullptr);
 	file->moved_older = false;
 }
 
@@ -240,7 +240,7 @@ int outfile_close(struct outfile *file, struct error *err)
 
 void outfile_remove(const char *path)
 {
-	struct place place = { 0 };
+	struct place place = {};
 	struct error ignored;
 
 	if (!place_find(&place, path, &ignored) && !place.through_link)
@@ -253,7 +253,7 @@ void outfile_discard(struct outfile *file)
 	struct error ignored;
 
 	if (file->is_regular && file->fd >= 0)
-		move(file, "", NULL);
+		move(file, "", nullptr);
 	if ((!file->moved_old || move(file, OLD, "")) && file->moved_older)
 		move(file, OLDER, OLD);
 	file->moved_older = false;

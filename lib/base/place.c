@@ -20,9 +20,9 @@ struct walk {
 
 long place_sudo_id(const char *variable)
 {
-	const char *text = geteuid() == 0 ? getenv(variable) : NULL;
+	const char *text = geteuid() == 0 ? getenv(variable) : nullptr;
 
-	return text && *text ? strtol(text, NULL, 10) : -1;
+	return text && *text ? strtol(text, nullptr, 10) : -1;
 }
 
 bool place_trusts(uid_t owner)
@@ -127,11 +127,13 @@ static int step(struct walk *walk, struct error *err)
 int place_find(struct place *place, const char *path, struct error *err)
 {
 	struct walk walk = { place, path, mem_strdup(path), 0 };
-	int result;
 
 	*place = (struct place){ .folder = open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC) };
-	while (!(result = step(&walk, err)))
-		continue;
+
+	int result = place->folder < 0 ? fail_errno(err, "cannot write %s", path) : 0;
+
+	while (!result)
+		result = step(&walk, err);
 	free(walk.rest);
 	if (result < 0)
 		place_free(place);
@@ -143,5 +145,5 @@ void place_free(struct place *place)
 	if (place->name)
 		io_close(&place->folder);
 	free(place->name);
-	*place = (struct place){ 0 };
+	*place = (struct place){};
 }

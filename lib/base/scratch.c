@@ -9,7 +9,7 @@
 int scratch_open(const char *beside, struct error *err)
 {
 	const char *chosen = getenv("TMPDIR");
-	char *copy = beside ? mem_strdup(beside) : NULL;
+	char *copy = beside ? mem_strdup(beside) : nullptr;
 	const char *folder = copy ? dirname(copy) : chosen && *chosen ? chosen : "/tmp";
 	char *path = mem_printf("%s/.ktrace-XXXXXX", folder);
 	int fd = mkostemp(path, O_CLOEXEC);

@@ -24,4 +24,4 @@ static inline size_t search_keys(const void *items, size_t len, size_t size, siz
 /* How many of a VEC's items have that member at or below key. */
 #define vec_count_up_to(vec, member, key)                            \
 	search_keys((vec)->items, (vec)->len, sizeof(*(vec)->items), \
-		    offsetof(__typeof__(*(vec)->items), member), key)
+		    offsetof(typeof(*(vec)->items), member), key)

@@ -10,7 +10,7 @@
 /* Edits between two names, ignoring case; a swap of neighbours counts as one. */
 static unsigned edit_distance(const char *a, size_t a_len, const char *b, size_t b_len)
 {
-	unsigned rows[3][LONGEST + 1] = { 0 };
+	unsigned rows[3][LONGEST + 1] = {};
 
 	for (size_t i = 0; i <= a_len; i++) {
 		unsigned *row = rows[i % 3], *above = rows[(i + 2) % 3];

@@ -50,7 +50,7 @@ static bool read_piece(struct turns *turns, void *worker, unsigned long *ticket,
 	}
 	if (!turns->ended && turns->next_ticket > 1 && turns->spare_threads) {
 		turns->spare_threads--;
-		if (!pthread_create(&thread, NULL, work, turns))
+		if (!pthread_create(&thread, nullptr, work, turns))
 			vec_push(&turns->threads, thread);
 	}
 	pthread_mutex_unlock(&turns->reading);
@@ -87,10 +87,10 @@ static void *work(void *context)
 
 	while (read_piece(turns, worker, &ticket, &more, &err)) {
 		job->prepare(worker);
-		finish_piece(turns, worker, ticket, more < 0 ? &err : NULL);
+		finish_piece(turns, worker, ticket, more < 0 ? &err : nullptr);
 	}
 	job->free_worker(worker);
-	return NULL;
+	return nullptr;
 }
 
 int turns_run(const struct turns_job *job, struct error *err)
@@ -107,7 +107,7 @@ int turns_run(const struct turns_job *job, struct error *err)
 	/* It returns only once it has seen the end, after which no thread is added. */
 	work(&turns);
 	vec_for_each(thread, &turns.threads)
-		pthread_join(*thread, NULL);
+		pthread_join(*thread, nullptr);
 	vec_free(&turns.threads);
 	return turns.result;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -38,14 +39,14 @@ static bool parse_scaled(const char *text, const struct unit *units, uint64_t sc
 		scale = units->scale;
 	}
 	if (!scale || !(whole + places) || whole > 19 ||
-	    __builtin_mul_overflow(whole ? strtoull(text, NULL, 10) : 0, scale, out))
+	    ckd_mul(out, whole ? strtoull(text, nullptr, 10) : 0, scale))
 		return false;
 
 	uint64_t part = 0;
 
 	while (places--)
 		part = (part + (fraction[places] - '0') * scale) / 10;
-	return !__builtin_add_overflow(*out, part, out) && *out <= INT64_MAX;
+	return !ckd_add(out, *out, part) && *out <= INT64_MAX;
 }
 
 int parse_duration(const char *text, uint64_t bare_unit, uint64_t *ns, struct error *err)
@@ -63,7 +64,7 @@ int parse_duration(const char *text, uint64_t bare_unit, uint64_t *ns, struct er
 		{ "min", 60 * NS_PER_S },
 		{ "h", 3600 * NS_PER_S },
 		{ "d", 86400 * NS_PER_S },
-		{ NULL, 0 },
+		{ nullptr, 0 },
 	};
 
 	if (parse_scaled(text, units, bare_unit, ns))
@@ -77,7 +78,7 @@ int parse_size(const char *text, uint64_t bare_unit, uint64_t *bytes, struct err
 	static const struct unit units[] = {
 		{ "b", 1 },	   { "k", 1 << 10 },   { "kb", 1 << 10 },  { "kib", 1 << 10 },
 		{ "m", 1 << 20 },  { "mb", 1 << 20 },  { "mib", 1 << 20 }, { "g", 1 << 30 },
-		{ "gb", 1 << 30 }, { "gib", 1 << 30 }, { NULL, 0 },
+		{ "gb", 1 << 30 }, { "gib", 1 << 30 }, { nullptr, 0 },
 	};
 
 	if (parse_scaled(text, units, bare_unit, bytes))
@@ -116,7 +117,7 @@ struct short_text human_duration(uint64_t ns)
 {
 	static const struct unit units[] = {
 		{ "ns", 1 },	   { "us", NS_PER_US }, { "ms", NS_PER_MS },
-		{ "s", NS_PER_S }, { NULL, 0 },
+		{ "s", NS_PER_S }, { nullptr, 0 },
 	};
 
 	return in_units(ns, units);
@@ -125,7 +126,7 @@ struct short_text human_duration(uint64_t ns)
 struct short_text human_size(uint64_t bytes)
 {
 	static const struct unit units[] = {
-		{ "B", 1 }, { "KB", 1 << 10 }, { "MB", 1 << 20 }, { "GB", 1 << 30 }, { NULL, 0 },
+		{ "B", 1 }, { "KB", 1 << 10 }, { "MB", 1 << 20 }, { "GB", 1 << 30 }, { nullptr, 0 },
 	};
 
 	return in_units(bytes, units);
@@ -159,7 +160,7 @@ struct short_text human_wall_time(int64_t ns)
 {
 	struct short_text out;
 	time_t seconds = (uint64_t)ns / NS_PER_S;
-	struct tm local = { 0 };
+	struct tm local = {};
 
 	localtime_r(&seconds, &local);
 

@@ -7,8 +7,8 @@
 #include "lib/base/error.h"
 
 #define NS_PER_US 1000ULL
-#define NS_PER_MS 1000000ULL
-#define NS_PER_S 1000000000ULL
+#define NS_PER_MS 1'000'000ULL
+#define NS_PER_S 1'000'000'000ULL
 
 uint64_t clock_ns(clockid_t clock);
 

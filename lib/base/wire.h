@@ -60,6 +60,7 @@ static inline uint64_t size_mask(unsigned size)
 
 static inline int64_t sign_extend(uint64_t value, unsigned size)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): sizes are from 1 to 8 */
 	return (int64_t)(value << (64 - 8 * size)) >> (64 - 8 * size);
 }
 
@@ -170,7 +171,7 @@ static inline struct bytes wire_line(struct wire *wire)
 	const uint8_t *end = memchr(wire->at, '\n', wire_left(wire));
 	struct bytes line = wire_take(wire, end ? (size_t)(end - wire->at) : wire_left(wire));
 
-	wire_take(wire, end != NULL);
+	wire_take(wire, end != nullptr);
 	return line;
 }
 

@@ -10,7 +10,7 @@ static size_t line_length(const char *text, size_t room)
 	for (size_t at = 0; text[at];) {
 		at += strspn(text + at, " ");
 
-		const char *unquote = text[at] == '\'' ? strchr(text + at + 1, '\'') : NULL;
+		const char *unquote = text[at] == '\'' ? strchr(text + at + 1, '\'') : nullptr;
 
 		if (unquote && (size_t)(unquote - text) - at < room)
 			at = unquote - text;
@@ -24,7 +24,7 @@ static size_t line_length(const char *text, size_t room)
 
 void wrap_put(struct buf *out, struct bytes text, struct margins margins)
 {
-	struct buf safe = { 0 };
+	struct buf safe = {};
 	size_t indent = margins.first;
 
 	escape_terminal(&safe, text);

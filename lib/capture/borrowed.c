@@ -19,7 +19,7 @@ static int log_once(struct borrowed *borrowed, const char *file, const char *old
 		return 0;
 	strings_add(&borrowed->logged, file);
 
-	char *now = old ? NULL : toplevel_get(file);
+	char *now = old ? nullptr : toplevel_get(file);
 	/* If there is no such file, the write will say so. */
 	int result =
 		old || now ? undo_add(borrowed->undo, UNDO_WRITE, file, old ? old : now, err) : 0;
@@ -31,10 +31,10 @@ static int log_once(struct borrowed *borrowed, const char *file, const char *old
 /* A filter that someone left on an event would thin ours out. It comes back afterwards. */
 static int set_filter_aside(struct borrowed *borrowed, const char *file, struct error *err)
 {
-	char *filter = strings_contain(&borrowed->logged, file) ? NULL : toplevel_get(file);
+	char *filter = strings_contain(&borrowed->logged, file) ? nullptr : toplevel_get(file);
 	bool is_set = filter && strcmp(filter, "none") != 0 && !strstr(filter, "\nparse_error: ");
 	bool failed = filter && (log_once(borrowed, file, is_set ? filter : "0", err) ||
-				 (is_set && instance_write(NULL, file, "0", err)));
+				 (is_set && instance_write(nullptr, file, "0", err)));
 
 	free(filter);
 	return failed ? -1 : 0;
@@ -46,9 +46,9 @@ static int log_events(struct borrowed *borrowed, const char *file, struct error 
 	int folder = (int)(strrchr(file, '/') - file), result = 0;
 	char *pattern = mem_printf("%s/%.*s%s/filter", kernel_tracefs_path(), folder, file,
 				   is_like(file, "events/*/*/*") ? "" : "/*");
-	glob_t filters = { 0 };
+	glob_t filters = {};
 
-	glob(pattern, 0, NULL, &filters);
+	glob(pattern, 0, nullptr, &filters);
 	for (size_t i = 0; i < filters.gl_pathc && !result; i++)
 		result = set_filter_aside(
 			borrowed, filters.gl_pathv[i] + strlen(kernel_tracefs_path()) + 1, err);
@@ -64,11 +64,11 @@ int borrowed_log(struct borrowed *borrowed, const char *file, const char *text, 
 	if (is_like(file, "events/*/enable") || is_like(file, "events/*/filter"))
 		return log_events(borrowed, file, err);
 	if (!is_trigger && strcmp(file, "trace_options") != 0)
-		return log_once(borrowed, file, NULL, err);
+		return log_once(borrowed, file, nullptr, err);
 
 	char *other = is_trigger ? mem_printf("!%s", text) : option_file(text);
 	int result = is_trigger ? undo_add(borrowed->undo, UNDO_APPEND, file, other, err)
-				: log_once(borrowed, other, NULL, err);
+				: log_once(borrowed, other, nullptr, err);
 
 	free(other);
 	return result;

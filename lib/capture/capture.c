@@ -22,7 +22,7 @@ int capture_take_over_signals(struct capture *capture, struct error *err)
 	sigaddset(&handled, SIGCHLD);
 	if (capture->spec->flight.on)
 		sigaddset(&handled, SIGUSR1);
-	if (sigaction(SIGHUP, NULL, &hang_up) || hang_up.sa_handler != SIG_IGN)
+	if (sigaction(SIGHUP, nullptr, &hang_up) || hang_up.sa_handler != SIG_IGN)
 		sigaddset(&handled, SIGHUP);
 	signal(SIGCHLD, SIG_DFL);
 	capture->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -121,7 +121,7 @@ struct capture *capture_start(const struct capture_spec *spec, const struct capt
 	if (capture_close(capture, &result, &left_behind))
 		error_append(err, "\nalso, %s", left_behind.text);
 	strings_free(&result.remarks);
-	return NULL;
+	return nullptr;
 }
 
 int capture_live_fd(const struct capture *capture)
@@ -155,9 +155,9 @@ static void give_back_signals(struct capture *capture)
 	sigset_t pending;
 
 	sigfillset(&pending);
-	while (sigtimedwait(&pending, NULL, &(struct timespec){ 0 }) > 0)
+	while (sigtimedwait(&pending, nullptr, &(struct timespec){}) > 0)
 		continue;
-	sigprocmask(SIG_SETMASK, &capture->old_signal_mask, NULL);
+	sigprocmask(SIG_SETMASK, &capture->old_signal_mask, nullptr);
 	io_close(&capture->signal_fd);
 	io_close(&capture->notify_fd);
 }
@@ -173,7 +173,7 @@ int capture_close(struct capture *capture, struct capture_result *result, struct
 {
 	empty_live_pipe(capture);
 	if (capture->watcher_tid)
-		pthread_join(capture->watcher, NULL);
+		pthread_join(capture->watcher, nullptr);
 	ending_close(&capture->ending);
 	io_close(&capture->wall_step_fd);
 	if (capture->spec->flight.stays && capture->result.started && !capture->failed)

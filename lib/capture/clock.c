@@ -18,15 +18,15 @@ static bool clocks_are_shifted(void)
 int trace_clock_choose(struct trace_clock *clock, const char *name, struct error *err)
 {
 	static const struct trace_clock known[] = {
-		{ "mono", true, true, CLOCK_MONOTONIC, NULL },
-		{ "mono_raw", true, true, CLOCK_MONOTONIC_RAW, NULL },
-		{ "boot", true, true, CLOCK_BOOTTIME, NULL },
-		{ "tai", true, true, CLOCK_TAI, NULL },
+		{ "mono", true, true, CLOCK_MONOTONIC, nullptr },
+		{ "mono_raw", true, true, CLOCK_MONOTONIC_RAW, nullptr },
+		{ "boot", true, true, CLOCK_BOOTTIME, nullptr },
+		{ "tai", true, true, CLOCK_TAI, nullptr },
 		{ .name = "local", .counts_ns = true },
 		{ .name = "global", .counts_ns = true },
 		{ .name = "perf", .counts_ns = true },
 	};
-	struct strings offered = { 0 };
+	struct strings offered = {};
 
 	*clock = (struct trace_clock){ .name = name ? name : known[0].name };
 	for (size_t i = 0; i < COUNT_OF(known); i++)
@@ -35,7 +35,7 @@ int trace_clock_choose(struct trace_clock *clock, const char *name, struct error
 	clock->is_posix &= !clocks_are_shifted();
 	if (kernel_clocks(&offered, err))
 		return -1;
-	vec_push(&offered, NULL);
+	vec_push(&offered, nullptr);
 
 	int chosen = option_choose((const char *const *)offered.items, clock->name, err);
 
@@ -47,7 +47,7 @@ int trace_clock_choose(struct trace_clock *clock, const char *name, struct error
 
 uint64_t trace_clock_now(const struct trace_clock *clock)
 {
-	struct ring_stats stats = { 0 };
+	struct ring_stats stats = {};
 	struct error ignored;
 
 	if (clock->is_posix)
@@ -58,7 +58,7 @@ uint64_t trace_clock_now(const struct trace_clock *clock)
 
 struct clock_pair trace_clock_pair(const struct trace_clock *clock)
 {
-	struct clock_pair best = { 0 };
+	struct clock_pair best = {};
 	uint64_t narrowest = UINT64_MAX;
 
 	/* Any one reading can be interrupted. */

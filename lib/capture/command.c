@@ -26,7 +26,7 @@ static bool is_program(const char *path)
 int command_find(struct command *command, const struct capture_spec *spec, struct error *err)
 {
 	const char *name = spec->command[0], *path = getenv("PATH");
-	struct strings folders = { 0 };
+	struct strings folders = {};
 
 	if (spec->user && !getpwnam(spec->user))
 		return fail(err, "there is no user '%s'", spec->user);
@@ -61,8 +61,8 @@ static int become_user(const char *name)
 	return 0;
 }
 
-static _Noreturn void run_child(const struct command *command, const struct capture_spec *spec,
-				const struct command_setting *setting, int channel)
+[[noreturn]] static void run_child(const struct command *command, const struct capture_spec *spec,
+				   const struct command_setting *setting, int channel)
 {
 	int cause = spec->user && become_user(spec->user) ? errno : 0;
 	char go;
@@ -74,7 +74,7 @@ static _Noreturn void run_child(const struct command *command, const struct capt
 	tasks_introduce_self(setting->tasks);
 	if (io_write(channel, &cause, sizeof(cause)) || io_read(channel, &go, 1, -1) != 1)
 		_exit(1);
-	sigprocmask(SIG_SETMASK, &setting->signal_mask, NULL);
+	sigprocmask(SIG_SETMASK, &setting->signal_mask, nullptr);
 	if (setting->switch_fd < 0 || !io_write(setting->switch_fd, "1", 1))
 		execvp(command->path, spec->command);
 	cause = errno;
@@ -147,5 +147,5 @@ void command_end(struct command *command)
 		command->pid = command->status = 0;
 	}
 	free(command->path);
-	command->path = NULL;
+	command->path = nullptr;
 }

@@ -38,7 +38,7 @@ static int find_key(struct count_key *key, const struct event_type *type, const 
 		return 0;
 	for (size_t i = 0; i < COUNT_OF(words); i++) {
 		if (!strcmp(words[i].word, word)) {
-			*key = (struct count_key){ words[i].kind, NULL };
+			*key = (struct count_key){ words[i].kind, nullptr };
 			return 0;
 		}
 	}
@@ -48,7 +48,7 @@ static int find_key(struct count_key *key, const struct event_type *type, const 
 static int find_number(const struct field **field, const struct event_type *type, const char *word,
 		       struct error *err)
 {
-	*field = word ? event_type_field_of(type, word, FIELD_NUMBER) : NULL;
+	*field = word ? event_type_field_of(type, word, FIELD_NUMBER) : nullptr;
 	return word && !*field ? refuse(type, word, true, err) : 0;
 }
 

@@ -27,7 +27,7 @@ struct reading_record {
 
 int count_find_events(struct strings *names, const char *pattern, struct error *err)
 {
-	struct strings available = { 0 }, others_probes = { 0 };
+	struct strings available = {}, others_probes = {};
 	int result = kernel_events(&available, err);
 
 	/* Counting someone's probe would keep them from removing it. */
@@ -59,7 +59,7 @@ static char *filter_for(const struct capture *capture, const char *name, const c
 {
 	const char *asked = capture->spec->counts.filter;
 	bool feeds = strcmp(name, kernel_name) != 0 || strstr(name, "syscalls:");
-	char *own = feeds ? capture_own_filter(capture) : NULL;
+	char *own = feeds ? capture_own_filter(capture) : nullptr;
 
 	if (!asked)
 		return own;
@@ -165,7 +165,7 @@ static int declare_tables(struct capture *capture, struct counts *counts, struct
 {
 	static const struct own_field reading[] = {
 		OWN_FIELD("u64 dropped", struct reading_record, dropped, false),
-		{ 0 },
+		{},
 	};
 	const struct count_spec *spec = &capture->spec->counts;
 	json_t *events = json_array();
@@ -256,11 +256,10 @@ static int finish(struct capture *capture, void *state, struct error *err)
 	return result;
 }
 
-static void release(struct capture *capture, void *state)
+static void release(struct capture *, void *state)
 {
 	struct counts *counts = state;
 
-	(void)capture;
 	vec_for_each(trigger, &counts->triggers)
 		hist_trigger_free(trigger);
 	vec_free(&counts->triggers);

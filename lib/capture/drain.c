@@ -236,7 +236,7 @@ static void *run(void *context)
 		eventfd_write(drain->notify_fd, 1);
 	}
 	publish(self, 0);
-	return NULL;
+	return nullptr;
 }
 
 static int open_rings(struct drain *drain, const struct instance *instance, struct error *err)
@@ -256,7 +256,7 @@ static int open_rings(struct drain *drain, const struct instance *instance, stru
 	cpus_for_each(cpu, &drain->cpus) {
 		struct drainer *drainer = &drain->drainers[opened++ % drain->drainer_count];
 
-		vec_push(&drainer->rings, (struct ring){ 0 });
+		vec_push(&drainer->rings, (struct ring){});
 		if (ring_open(&drainer->rings.items[drainer->rings.len - 1], instance, cpu, layout,
 			      err))
 			return -1;
@@ -274,7 +274,7 @@ static int start_threads(struct drain *drain, struct error *err)
 		drainer->encoder = encoder_new_quick();
 		if (drain->spec->flight.on)
 			continue;
-		errno = pthread_create(&drainer->thread, NULL, run, drainer);
+		errno = pthread_create(&drainer->thread, nullptr, run, drainer);
 		if (errno)
 			return fail_errno(err, "cannot start a thread");
 		drain->running++;
@@ -293,13 +293,13 @@ struct drain *drain_open(const struct instance *instance, const struct capture_s
 	drain->tasks = tasks;
 	drain->discards = strings_contain(&spec->trace_options, "nooverwrite");
 	drain->stop_fd = eventfd(0, EFD_CLOEXEC);
-	pthread_mutex_init(&drain->lock, NULL);
+	pthread_mutex_init(&drain->lock, nullptr);
 	sem_init(&drain->ready, 0, 0);
 	sem_init(&drain->go, 0, 0);
 	if ((drain->stop_fd < 0 && fail_errno(err, "cannot make an eventfd")) ||
 	    open_rings(drain, instance, err) || start_threads(drain, err)) {
 		drain_close(drain);
-		return NULL;
+		return nullptr;
 	}
 	clock->ring = drain->drainers[0].rings.items;
 	return drain;
@@ -356,7 +356,7 @@ void drain_stop(struct drain *drain)
 	for (unsigned i = 0; i < drain->running; i++)
 		sem_post(&drain->go);
 	while (drain->running)
-		pthread_join(drain->drainers[--drain->running].thread, NULL);
+		pthread_join(drain->drainers[--drain->running].thread, nullptr);
 }
 
 void drain_write_off(struct drain *drain, uint64_t end)

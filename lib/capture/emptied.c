@@ -19,7 +19,7 @@ size_t emptied_measure(const struct capture *capture)
 static int add_gaps(struct capture *capture, uint64_t until, struct error *err)
 {
 	struct gap gap = { .lost = GAP_UNCOUNTED, .until = MAX(until, capture->last_mark) };
-	struct own_records records = { 0 };
+	struct own_records records = {};
 	uint8_t record[GAP_RECORD_SIZE];
 	int result = 0;
 

@@ -112,21 +112,21 @@ static void *run(void *context)
 		take_signals(&vigil);
 		io_poll(polls, COUNT_OF(polls), follow_time(&vigil));
 	}
-	return NULL;
+	return nullptr;
 }
 
 int ending_open(struct capture *capture, struct error *err)
 {
 	struct ending *ending = &capture->ending;
 
-	pthread_mutex_init(&ending->lock, NULL);
+	pthread_mutex_init(&ending->lock, nullptr);
 	sem_init(&ending->ready, 0, 0);
 	sem_init(&ending->go, 0, 0);
 	ending->done_fd = eventfd(0, EFD_CLOEXEC);
 	ending->give_up_fd = eventfd(0, EFD_CLOEXEC);
 	if (ending->done_fd < 0 || ending->give_up_fd < 0)
 		return fail_errno(err, "cannot make an eventfd");
-	errno = pthread_create(&ending->thread, NULL, run, capture);
+	errno = pthread_create(&ending->thread, nullptr, run, capture);
 	if (errno)
 		return fail_errno(err, "cannot start a thread");
 	thread_wait(&ending->ready);
@@ -143,7 +143,7 @@ void ending_close(struct ending *ending)
 	if (ending->tid) {
 		eventfd_write(ending->done_fd, 1);
 		sem_post(&ending->go);
-		pthread_join(ending->thread, NULL);
+		pthread_join(ending->thread, nullptr);
 	}
 	io_close(&ending->done_fd);
 	io_close(&ending->give_up_fd);

@@ -107,7 +107,7 @@ static int check(struct capture *capture, void *state, struct error *err)
 {
 	const struct capture_spec *spec = capture->spec;
 	struct events *events = state;
-	struct strings dynamic = { 0 };
+	struct strings dynamic = {};
 	bool any = false, any_asked = false;
 
 	if (!spec->events.len)
@@ -207,9 +207,9 @@ static int enable_one(struct capture *capture, const char *name, struct choice *
 		      const char *own_filter, struct error *err)
 {
 	const char *asked = choice->unfiltered && !(choice->narrowed && choice->filter.len)
-				    ? NULL
+				    ? nullptr
 				    : buf_string(&choice->filter);
-	const char *own = would_feed_recorder(choice) ? own_filter : NULL;
+	const char *own = would_feed_recorder(choice) ? own_filter : nullptr;
 	char *filter = asked && own ? mem_printf("(%s) && %s", asked, own)
 				    : mem_strdup(asked ? asked
 						 : own ? own
@@ -243,7 +243,7 @@ static bool is_whole_system(const struct events *events, const struct choice *fi
 static int enable_chosen(struct capture *capture, struct events *events, struct error *err)
 {
 	char *own_filter = capture_own_filter(capture);
-	struct strings whole = { 0 };
+	struct strings whole = {};
 	int result = 0;
 
 	for (size_t i = 0; i < events->choices.len && !result; i++) {
@@ -293,13 +293,13 @@ static int add_trigger(struct capture *capture, struct events *events,
 			continue;
 		any = true;
 		result = write_trigger(capture, choice->name, request->trigger,
-				       would_feed_recorder(choice) ? own_filter : NULL, err);
+				       would_feed_recorder(choice) ? own_filter : nullptr, err);
 	}
 	/* Markers are not among the events that can be enabled. */
 	if (!any && event_name_matches(request->pattern, "ftrace", "print"))
-		result = write_trigger(capture, "ftrace:print", request->trigger, NULL, err);
+		result = write_trigger(capture, "ftrace:print", request->trigger, nullptr, err);
 	free(own_filter);
-	capture->needs_symbols |= strstr(request->trigger, "stacktrace") != NULL;
+	capture->needs_symbols |= strstr(request->trigger, "stacktrace") != nullptr;
 	return result;
 }
 
@@ -322,11 +322,10 @@ static int enable(struct capture *capture, void *state, struct error *err)
 	return enable_chosen(capture, events, err);
 }
 
-static void release(struct capture *capture, void *state)
+static void release(struct capture *, void *state)
 {
 	struct events *events = state;
 
-	(void)capture;
 	vec_for_each(choice, &events->choices) {
 		free(choice->system);
 		buf_free(&choice->filter);

@@ -41,7 +41,7 @@ const struct feature features[] = {
 	  "CONFIG_HIST_TRIGGERS" },
 	{ "snapshot", "a second buffer to swap in", HAS_FILE, "snapshot",
 	  "CONFIG_TRACER_SNAPSHOT" },
-	{ 0 },
+	{},
 };
 
 bool feature_is_present(const struct feature *feature)
@@ -49,9 +49,9 @@ bool feature_is_present(const struct feature *feature)
 	if (feature->test == HAS_TRACER)
 		return kernel_has_tracer(feature->subject);
 	if (feature->test == HAS_EVENTS)
-		return instance_has(NULL, event_file(feature->subject, "enable").path);
+		return instance_has(nullptr, event_file(feature->subject, "enable").path);
 	if (feature->test == HAS_FILE)
-		return instance_has(NULL, feature->subject);
+		return instance_has(nullptr, feature->subject);
 	return kernel_readme_tells(feature->subject);
 }
 
@@ -61,7 +61,7 @@ static const char *missing_option(enum feature_test test, const char *subject, s
 		if (feature->test == test && strlen(feature->subject) == len &&
 		    !strncmp(feature->subject, subject, len) && !feature_is_present(feature))
 			return feature->option;
-	return NULL;
+	return nullptr;
 }
 
 const char *feature_option_for_tracer(const char *tracer)

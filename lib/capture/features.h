@@ -1,8 +1,6 @@
 /* What a kernel may or may not be able to do, and the config option behind each. */
 #pragma once
 
-#include <stdbool.h>
-
 enum feature_test {
 	HAS_FILE,
 	HAS_TRACER,

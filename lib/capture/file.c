@@ -17,7 +17,7 @@ void capture_load_symbols(void *context)
 static void load_strings(void *context)
 {
 	struct capture *capture = context;
-	char *text = capture->strings_loaded ? NULL : instance_read(NULL, "printk_formats");
+	char *text = capture->strings_loaded ? nullptr : instance_read(nullptr, "printk_formats");
 
 	if (text)
 		trace_add_printk_formats(capture->trace, bytes_of(text));

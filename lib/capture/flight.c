@@ -9,7 +9,7 @@ static void remark_on_file(const struct capture *capture, const char *path,
 			   const struct drain_totals *saved)
 {
 	uint64_t whole_from = MAX(saved->last_gap_end, capture->start.ts);
-	struct buf line = { 0 };
+	struct buf line = {};
 
 	buf_printf(&line, "saved %s event%s%s%s", human_count(saved->kept).text,
 		   plural(saved->kept), path ? " to " : "", path ? path : "");
@@ -48,7 +48,7 @@ static int write_file(struct capture *capture, bool rearm, struct drain_totals *
 
 int flight_save(struct capture *capture, const struct flight_file *file, struct error *err)
 {
-	struct drain_totals saved = { 0 };
+	struct drain_totals saved = {};
 	struct error later;
 
 	outfile_close(&capture->output, &later);
@@ -63,12 +63,12 @@ int flight_save(struct capture *capture, const struct flight_file *file, struct 
 	result |= outfile_close(&capture->output, result ? &later : err);
 	if (!result && !capture->spec->flight.quiet)
 		remark_on_file(capture,
-			       file->is_hidden		       ? NULL
+			       file->is_hidden		       ? nullptr
 			       : outfile_is_stdout(file->path) ? "standard output"
 							       : file->path,
 			       &saved);
 	ktr_writer_free(capture->writer);
-	capture->writer = NULL;
+	capture->writer = nullptr;
 	capture->result.totals.kept += saved.kept;
 	capture->result.totals.lost += saved.lost;
 	if (saved.settled) {
@@ -87,14 +87,14 @@ static char *next_path(struct capture *capture)
 	size_t len = strlen(output);
 	int stem = (int)(len > 4 && !strcasecmp(output + len - 4, ".ktr") ? len - 4 : len);
 	char *pattern = mem_printf("%.*s.[0-9]*.ktr", stem, output);
-	glob_t earlier = { 0 };
+	glob_t earlier = {};
 
-	glob(pattern, GLOB_NOSORT, NULL, &earlier);
+	glob(pattern, GLOB_NOSORT, nullptr, &earlier);
 	for (size_t i = 0; i < earlier.gl_pathc; i++)
 		if (!strncmp(earlier.gl_pathv[i], output, stem))
 			capture->last_file_number =
 				MAX(capture->last_file_number,
-				    strtoul(earlier.gl_pathv[i] + stem + 1, NULL, 10));
+				    strtoul(earlier.gl_pathv[i] + stem + 1, nullptr, 10));
 	globfree(&earlier);
 	free(pattern);
 	return mem_printf("%.*s.%u.ktr", stem, output, ++capture->last_file_number);
@@ -122,7 +122,7 @@ static bool has_fired(const struct capture *capture)
 {
 	char *on = capture->spec->flight.has_trigger
 			   ? instance_read(capture->instance, "tracing_on")
-			   : NULL;
+			   : nullptr;
 	bool fired = on && *on == '0';
 
 	free(on);

@@ -82,7 +82,7 @@ static void add_matches(struct function_list *list, const char *pattern, struct 
 
 static void add_named(struct function_list *list, const char *pattern)
 {
-	struct buf variants = { 0 };
+	struct buf variants = {};
 
 	add_matches(list, pattern, &variants);
 	if (variants.len && !function_pattern_is_glob(pattern))
@@ -93,7 +93,7 @@ static void add_named(struct function_list *list, const char *pattern)
 
 static void add_successor(struct function_list *list, const char *successor, const char *name)
 {
-	struct buf matches = { 0 };
+	struct buf matches = {};
 
 	add_matches(list, successor, &matches);
 	note("following %s%s, which does the work of %s on this kernel",
@@ -121,9 +121,9 @@ int function_list_add(struct function_list *list, const char *typed, struct erro
 	bool succeeded = successor && any_matches(list->available, successor);
 	bool follows = succeeded && list->successors == SUCCESSORS_FOLLOWED;
 	bool adds = succeeded && exists && list->successors == SUCCESSORS_ADDED;
-	int result = exists || follows
-			     ? 0
-			     : refuse(list->available, pattern, succeeded ? successor : NULL, err);
+	int result = exists || follows ? 0
+				       : refuse(list->available, pattern,
+						succeeded ? successor : nullptr, err);
 
 	if (follows || adds)
 		add_successor(list, successor, pattern);
@@ -137,7 +137,7 @@ int function_list_add(struct function_list *list, const char *typed, struct erro
 /* Without its newline, the last line is taken at close, where its error is lost. */
 char *function_list_text(const struct function_list *list)
 {
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	vec_for_each(line, &list->lines) {
 		const char *module = strrchr(*line, ':');

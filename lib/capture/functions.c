@@ -100,7 +100,7 @@ static int check(struct capture *capture, void *state, struct error *err)
 	const struct capture_spec *spec = capture->spec;
 	const struct function_spec *asked = &spec->functions;
 	struct functions *functions = state;
-	struct strings available = { 0 };
+	struct strings available = {};
 
 	functions->is_function = spec->tracer && !strcmp(spec->tracer, FUNCTION_TRACER);
 	functions->is_graph = spec->tracer && !strcmp(spec->tracer, GRAPH_TRACER);
@@ -217,7 +217,7 @@ static int add_stacks(struct capture *capture, struct error *err)
 		return instance_write(capture->instance, STACK_OPTION, "1", err);
 	if (undo_add(capture->undo, UNDO_WRITE, STACK_OPTION, "0", err) ||
 	    instance_write(capture->instance, STACK_OPTION, "1", err) ||
-	    instance_write(NULL, STACK_OPTION, "0", err))
+	    instance_write(nullptr, STACK_OPTION, "0", err))
 		return -1;
 	undo_cancel_last(capture->undo);
 	return 0;
@@ -246,7 +246,7 @@ static int configure(struct capture *capture, void *state, struct error *err)
 
 static int leave_out_recorder(struct capture *capture, struct error *err)
 {
-	struct buf pids = { 0 };
+	struct buf pids = {};
 
 	if (scope_is_narrowed(&capture->spec->scope) ||
 	    !instance_has(capture->instance, "set_ftrace_notrace_pid"))
@@ -295,11 +295,10 @@ static int finish(struct capture *capture, void *state, struct error *err)
 	return 0;
 }
 
-static void release(struct capture *capture, void *state)
+static void release(struct capture *, void *state)
 {
 	struct functions *functions = state;
 
-	(void)capture;
 	free(functions->only);
 	free(functions->never);
 	graph_settings_free(&functions->graph);

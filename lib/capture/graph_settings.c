@@ -40,14 +40,14 @@ static bool traces_graphs(const struct instance *instance)
 /* Says in err where, if anyone but own traces graphs. */
 static bool find_other_user(const struct instance *own, struct error *err)
 {
-	char **names = tracefs_instances(NULL);
-	bool found = !(own && own->borrowed) && traces_graphs(NULL);
+	char **names = tracefs_instances(nullptr);
+	bool found = !(own && own->borrowed) && traces_graphs(nullptr);
 
 	if (found)
 		error_format(err, "the top level of tracefs");
 	for (char **name = names; name && *name && !found; name++) {
 		struct instance *other =
-			own && !strcmp(own->name, *name) ? NULL : instance_find(*name);
+			own && !strcmp(own->name, *name) ? nullptr : instance_find(*name);
 
 		found = other && traces_graphs(other);
 		if (found)
@@ -95,7 +95,7 @@ int graph_settings_take(struct graph_settings *settings, struct undo *undo, stru
 {
 	if (sets_limits(settings) && lock(undo, err))
 		return -1;
-	if (sets_limits(settings) && find_other_user(NULL, err)) {
+	if (sets_limits(settings) && find_other_user(nullptr, err)) {
 		error_append(
 			err,
 			" is tracing call graphs, and the kernel has one graph filter for all; "

@@ -44,9 +44,9 @@ bool hist_trigger_suits(const struct hist_trigger *trigger, const struct capture
 static void put_keys(struct buf *text, const struct hist_trigger *trigger, size_t count)
 {
 	/* common_pid.execname would not do for the name: it keeps the one from before an exec. */
-	static const char *const names[] = {
-		[KEY_PID] = "common_pid", [KEY_COMM] = "common_comm", [KEY_CPU] = "common_cpu"
-	};
+	static const char *const names[] = { [KEY_PID] = "common_pid",
+					     [KEY_COMM] = "common_comm",
+					     [KEY_CPU] = "common_cpu" };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct count_key *key = &trigger->fields.keys[i];
@@ -66,7 +66,7 @@ static int add_table(const struct hist_trigger *trigger, const struct capture *c
 	const struct count_spec *spec = &capture->spec->counts;
 	const struct field *hist = trigger->fields.hist;
 	unsigned usual = spec->by_count || hist ? USUAL_TABLE_SIZE : LEAST_TABLE_SIZE;
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	buf_puts(&text, "hist:keys=");
 	put_keys(&text, trigger, spec->by_count);
@@ -139,9 +139,9 @@ int hist_trigger_declare(struct hist_trigger *trigger, struct capture *capture, 
 {
 	const struct count_spec *spec = &capture->spec->counts;
 	const size_t keys_at = offsetof(struct count_record, row.keys);
-	struct declaration out = { 0 };
+	struct declaration out = {};
 
-	declare_field(&out, "", "hits", offsetof(struct count_record, row.hits), false, NULL);
+	declare_field(&out, "", "hits", offsetof(struct count_record, row.hits), false, nullptr);
 	for (size_t i = 0; i < spec->by_count; i++)
 		declare_field(&out, COUNT_KEY_PREFIX, spec->by[i],
 			      keys_at + i * sizeof(union hist_key), trigger->layout.is_string[i],
@@ -227,7 +227,7 @@ int hist_trigger_store(struct hist_trigger *trigger, struct capture *capture,
 {
 	char *text =
 		instance_read(capture->instance, event_file(trigger->kernel_name, "hist").path);
-	struct hist_table table = { 0 };
+	struct hist_table table = {};
 	int result = text ? hist_text_parse(&table, &trigger->layout, text, err)
 			  : fail_errno(err, "cannot read the kernel's table");
 

@@ -11,7 +11,7 @@
 
 static struct tracefs_instance *handle_of(const struct instance *instance)
 {
-	return instance ? instance->handle : NULL;
+	return instance ? instance->handle : nullptr;
 }
 
 /*
@@ -46,7 +46,7 @@ static int reset_options(const struct instance *instance, struct error *err)
 		"nocopy_trace_marker",
 	};
 	char *text = instance_read(instance, "trace_options");
-	struct strings now = { 0 };
+	struct strings now = {};
 	int result = 0;
 
 	strings_split(&now, text ? text : "", "\n");
@@ -78,9 +78,9 @@ struct instance *instance_create(struct undo *undo, const char *name, struct err
 	bool taken = tracefs_instance_exists(name);
 
 	if (!taken && undo_add(undo, UNDO_INSTANCE, name, "", err))
-		return NULL;
+		return nullptr;
 
-	struct tracefs_instance *handle = taken ? NULL : tracefs_instance_create(name);
+	struct tracefs_instance *handle = taken ? nullptr : tracefs_instance_create(name);
 
 	if (!handle || !tracefs_instance_is_new(handle)) {
 		if (taken || handle)
@@ -96,7 +96,7 @@ struct instance *instance_create(struct undo *undo, const char *name, struct err
 			undo_cancel_last(undo);
 		if (handle)
 			tracefs_instance_free(handle);
-		return NULL;
+		return nullptr;
 	}
 
 	struct instance *instance = wrap(handle, name);
@@ -111,27 +111,27 @@ struct instance *instance_create(struct undo *undo, const char *name, struct err
 			"folder: chown %u %s/instances",
 			(unsigned)geteuid(), kernel_tracefs_path());
 	instance_free(instance);
-	return NULL;
+	return nullptr;
 }
 
 struct instance *instance_borrow(struct undo *undo, struct error *err)
 {
-	struct instance *instance = wrap(NULL, "");
+	struct instance *instance = wrap(nullptr, "");
 
 	instance->borrowed = mem_new(struct borrowed);
 	instance->borrowed->undo = undo;
 	if (!instance_write(instance, "tracing_on", "0", err) && !reset_options(instance, err))
 		return instance;
 	instance_free(instance);
-	return NULL;
+	return nullptr;
 }
 
 struct instance *instance_find(const char *name)
 {
 	struct tracefs_instance *handle =
-		tracefs_instance_exists(name) ? tracefs_instance_alloc(NULL, name) : NULL;
+		tracefs_instance_exists(name) ? tracefs_instance_alloc(nullptr, name) : nullptr;
 
-	return handle ? wrap(handle, name) : NULL;
+	return handle ? wrap(handle, name) : nullptr;
 }
 
 int instance_remove(const char *name, struct error *err)
@@ -184,7 +184,7 @@ int instance_open(const struct instance *instance, const char *file, int flags, 
 {
 	int fd = tracefs_instance_file_open(handle_of(instance), file, flags | O_CLOEXEC);
 
-	return fd < 0 ? refused(instance, file, NULL, err) : fd;
+	return fd < 0 ? refused(instance, file, nullptr, err) : fd;
 }
 
 /* List files take one item per write call, and libtracefs makes only one call. */
@@ -205,7 +205,7 @@ static int write_all(const struct instance *instance, const char *file, int flag
 static int change(const struct instance *instance, const char *file, int flags, const char *text,
 		  struct error *err)
 {
-	struct borrowed *borrowed = instance ? instance->borrowed : NULL;
+	struct borrowed *borrowed = instance ? instance->borrowed : nullptr;
 
 	if (borrowed && borrowed_log(borrowed, file, text, err))
 		return -1;
@@ -254,8 +254,8 @@ bool instance_has(const struct instance *instance, const char *file)
 bool instance_explain(const struct instance *instance, struct error *err)
 {
 	char *entry = tracefs_error_last(handle_of(instance));
-	char *command = entry ? strstr(entry, "\n  Command: ") : NULL;
-	char *caret = command ? strrchr(command, '^') : NULL;
+	char *command = entry ? strstr(entry, "\n  Command: ") : nullptr;
+	char *caret = command ? strrchr(command, '^') : nullptr;
 	const char *reason = entry;
 
 	if (caret) {

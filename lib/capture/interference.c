@@ -51,11 +51,10 @@ static int tick(struct capture *capture, void *state, struct error *err)
 		   : 0;
 }
 
-static void release(struct capture *capture, void *state)
+static void release(struct capture *, void *state)
 {
 	struct interference *interference = state;
 
-	(void)capture;
 	if (interference->is_watching)
 		io_close(&interference->switch_fd);
 }

@@ -8,13 +8,13 @@
 static int read_lines(struct symbols *symbols, bool only_modules, struct error *err)
 {
 	FILE *file = fopen(KALLSYMS, "re");
-	char *line = NULL;
+	char *line = nullptr;
 	size_t room = 0;
 
 	if (!file)
 		return fail_errno(
 			err, "kernel addresses will have no names: cannot read /proc/kallsyms");
-	setvbuf(file, NULL, _IOFBF, 65536);
+	setvbuf(file, nullptr, _IOFBF, 65536);
 	for (ssize_t len; (len = getline(&line, &room, file)) > 1;)
 		if (!only_modules || line[len - 2] == ']')
 			symbols_add_kallsyms_line(symbols,
@@ -52,7 +52,7 @@ static uint64_t first_address(const char *line_end, int line_limit)
 	while (file && !address && line_limit-- && fgets(line, sizeof(line), file) &&
 	       !strchr(line, '['))
 		if (strstr(line, line_end))
-			address = strtoull(line, NULL, 16);
+			address = strtoull(line, nullptr, 16);
 	if (file)
 		fclose(file);
 	return address;

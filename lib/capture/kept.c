@@ -82,7 +82,7 @@ int kept_leave(struct capture *capture, struct error *err)
 {
 	const struct capture_spec *spec = capture->spec;
 	json_t *formats = json_array();
-	struct buf cpus = { 0 };
+	struct buf cpus = {};
 
 	vec_for_each(type, &capture->trace->types)
 		if ((*type)->role != ROLE_GAP)
@@ -102,7 +102,7 @@ int kept_leave(struct capture *capture, struct error *err)
 	forget(spec->flight.stays, ASIDE_SUFFIX);
 	io_close(&capture->switch_fd);
 	result = undo_leave(capture->undo, err);
-	capture->undo = NULL;
+	capture->undo = nullptr;
 	return result;
 }
 
@@ -114,7 +114,7 @@ static int restore_trace(struct capture *capture, const json_t *state, struct er
 	unsigned long_size;
 	size_t page_size;
 
-	if (kernel_page_layout(NULL, &long_size, &page_size, err))
+	if (kernel_page_layout(nullptr, &long_size, &page_size, err))
 		return -1;
 	capture->trace = trace_new(long_size, HOST_IS_BIG_ENDIAN);
 	json_object_update(capture->trace->meta, json_object_get(state, "meta"));
@@ -194,7 +194,7 @@ static int extract(const struct kept_request *request, json_t *state, struct err
 
 static int refuse_unknown(const char *name, struct error *err)
 {
-	struct strings names = { 0 };
+	struct strings names = {};
 
 	run_folder_list(STATE_SUFFIX, &names, err);
 	if (!names.len)
@@ -216,7 +216,7 @@ int kept_extract(const struct kept_request *request, struct error *err)
 	undo_sweep_aloud();
 
 	char *path = run_folder_path(request->name, STATE_SUFFIX);
-	json_t *state = json_load_file(path, 0, NULL);
+	json_t *state = json_load_file(path, 0, nullptr);
 	int result = state ? extract(request, state, err) : refuse_unknown(request->name, err);
 
 	if (!result && request->stops) {
@@ -235,7 +235,7 @@ char *kept_aside(const char *name)
 
 	return run_folder_open(&ignored) >= 0 && exists(name, ASIDE_SUFFIX)
 		       ? run_folder_path(name, ASIDE_SUFFIX)
-		       : NULL;
+		       : nullptr;
 }
 
 int kept_remove_all(struct strings *names, struct error *err)
@@ -243,7 +243,7 @@ int kept_remove_all(struct strings *names, struct error *err)
 	if (run_folder_list(STATE_SUFFIX, names, err) || run_folder_list(ASIDE_SUFFIX, names, err))
 		return -1;
 
-	int result = undo_take_back(NULL, err);
+	int result = undo_take_back(nullptr, err);
 
 	vec_for_each(name, names) {
 		forget(*name, STATE_SUFFIX);

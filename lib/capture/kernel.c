@@ -62,7 +62,7 @@ const char *kernel_tracefs_path(void)
 static int read_list(const char *file, const char *separators, struct strings *names,
 		     struct error *err)
 {
-	char *text = instance_read(NULL, file);
+	char *text = instance_read(nullptr, file);
 
 	if (!text)
 		return fail_errno(err, "cannot read %s/%s", tracefs_path, file);
@@ -101,11 +101,10 @@ int kernel_trace_options(struct strings *names, struct error *err)
 	return read_list("trace_options", "\n", names, err);
 }
 
-int kernel_instances(struct strings *names, struct error *err)
+int kernel_instances(struct strings *names, struct error *)
 {
-	char **found = tracefs_instances(NULL);
+	char **found = tracefs_instances(nullptr);
 
-	(void)err;
 	for (char **name = found; name && *name; name++)
 		strings_add(names, *name);
 	tracefs_list_free(found);
@@ -116,7 +115,7 @@ int kernel_functions(struct strings *names, struct error *err)
 {
 	size_t kept = names->len;
 
-	if (!instance_has(NULL, "available_filter_functions"))
+	if (!instance_has(nullptr, "available_filter_functions"))
 		return fail(err, "this kernel cannot trace functions by name; it needs "
 				 "CONFIG_FUNCTION_TRACER "
 				 "and CONFIG_DYNAMIC_FTRACE");
@@ -134,7 +133,7 @@ int kernel_functions(struct strings *names, struct error *err)
 
 void kernel_dynamic_events(struct strings *names)
 {
-	struct strings lines = { 0 };
+	struct strings lines = {};
 	struct error absent;
 
 	read_list("dynamic_events", "\n", &lines, &absent);
@@ -149,12 +148,12 @@ void kernel_dynamic_events(struct strings *names)
 
 bool kernel_has_tracer(const char *name)
 {
-	return tracefs_tracer_available(NULL, name);
+	return tracefs_tracer_available(nullptr, name);
 }
 
 bool kernel_readme_tells(const char *text)
 {
-	char *readme = instance_read(NULL, "README");
+	char *readme = instance_read(nullptr, "README");
 	bool tells = readme && strstr(readme, text);
 
 	free(readme);
@@ -163,7 +162,7 @@ bool kernel_readme_tells(const char *text)
 
 char *kernel_event_format(const char *full_name)
 {
-	return instance_read(NULL, event_file(full_name, "format").path);
+	return instance_read(nullptr, event_file(full_name, "format").path);
 }
 
 int kernel_declare(struct trace *trace, const char *full_name, struct error *err)
@@ -211,7 +210,7 @@ bool kernel_is_at_least(int major, int minor)
 
 	long first = strtol(host.release, &rest, 10);
 
-	return first != major ? first > major : strtol(rest + 1, NULL, 10) >= minor;
+	return first != major ? first > major : strtol(rest + 1, nullptr, 10) >= minor;
 }
 
 bool kernel_is_stable_from(int major, int minor, int patch)
@@ -225,5 +224,5 @@ bool kernel_is_stable_from(int major, int minor, int patch)
 	const char *in_version = strstr(host.version, series);
 
 	return !strncmp(host.release, series, len) &&
-	       strtol((in_version ? in_version : host.release) + len, NULL, 10) >= patch;
+	       strtol((in_version ? in_version : host.release) + len, nullptr, 10) >= patch;
 }

@@ -53,7 +53,7 @@ static void end_departed(const struct symbols *known, const struct symbols *pres
 
 static void add_changes(struct symbols *known, const struct module_loads *loads)
 {
-	struct symbols present = { 0 }, changes = { 0 };
+	struct symbols present = {}, changes = {};
 
 	kallsyms_load_modules(&present);
 

@@ -98,7 +98,7 @@ static int mount_tracefs(struct error *err)
 	if (geteuid() != 0)
 		return fail(err, "tracing needs privilege: tracefs is not mounted, and only root "
 				 "can mount it; run it with sudo");
-	if (mount("tracefs", USUAL_PATH, "tracefs", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
+	if (mount("tracefs", USUAL_PATH, "tracefs", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr))
 		return fail(err,
 			    "tracefs is not mounted and cannot be mounted here (%s); in a "
 			    "container, add CAP_SYS_ADMIN or bind " USUAL_PATH " from the host",
@@ -110,8 +110,8 @@ static int mount_tracefs(struct error *err)
 /* NULL, with *refused set if err tells why the first mount will not do. */
 static char *search(int flags, bool *refused, struct error *err)
 {
-	struct strings paths = { 0 };
-	char *found = NULL;
+	struct strings paths = {};
+	char *found = nullptr;
 
 	strings_add(&paths, USUAL_PATH);
 	add_mounts(&paths, "tracefs", "");

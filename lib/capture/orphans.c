@@ -36,7 +36,7 @@ static int remove_instance(const char *run, const char *suffix, struct error *er
 static int remove_probes(const char *run, struct error *err)
 {
 	char *group = probes_group(run);
-	struct strings events = { 0 };
+	struct strings events = {};
 	size_t len = strlen(group);
 	int result = 0;
 
@@ -48,7 +48,7 @@ static int remove_probes(const char *run, struct error *err)
 		char *removal = mem_printf("-:%s/%s\n", group, *event + len + 1);
 
 		/* A probe with several sites is listed once for each. */
-		if (instance_append(NULL, "dynamic_events", removal, err) && err->code != ENOENT)
+		if (instance_append(nullptr, "dynamic_events", removal, err) && err->code != ENOENT)
 			result = -1;
 		free(removal);
 	}

@@ -8,7 +8,7 @@ struct own_lane {
 int own_declare(struct trace *trace, uint16_t id, const char *name, const struct own_field *fields,
 		const char *print_format, struct error *err)
 {
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	buf_printf(&text, "name: %s\nID: %u\n%s", name, id, trace_common_fields);
 	for (const struct own_field *field = fields; field->declaration; field++)

@@ -38,10 +38,8 @@ struct own_field {
 	bool is_signed;
 };
 
-#define OWN_FIELD(declaration, type, member, is_signed)                                     \
-	{                                                                                   \
-		declaration, offsetof(type, member), sizeof(((type *)0)->member), is_signed \
-	}
+#define OWN_FIELD(declaration, type, member, is_signed) \
+	{ declaration, offsetof(type, member), sizeof(((type *)0)->member), is_signed }
 
 /* Call it before the writer opens. */
 int own_declare(struct trace *trace, uint16_t id, const char *name, const struct own_field *fields,

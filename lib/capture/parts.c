@@ -9,7 +9,7 @@ static const struct capture_part *const parts[] = {
 	&counts_part,	 &stuck_part,  &interference_part,
 };
 
-_Static_assert(COUNT_OF(parts) <= PART_LIMIT, "raise PART_LIMIT");
+static_assert(COUNT_OF(parts) <= PART_LIMIT, "raise PART_LIMIT");
 
 int parts_run(struct capture *capture, enum part_step step, struct error *err)
 {

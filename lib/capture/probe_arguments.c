@@ -14,14 +14,14 @@ static const struct convention {
 	const char *registers[8];
 } conventions[] = {
 	{ EM_X86_64, 8, 1, 6, { "di", "si", "dx", "cx", "r8", "r9" } },
-	{ EM_386, 4, 1, 0, { 0 } },
+	{ EM_386, 4, 1, 0, {} },
 	{ EM_AARCH64, 8, 0, 8, { "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7" } },
 	{ EM_ARM, 4, 0, 4, { "r0", "r1", "r2", "r3" } },
 };
 
 void operands_of_call(unsigned machine, unsigned kernel_long_size, struct operands *operands)
 {
-	const struct convention *convention = NULL;
+	const struct convention *convention = nullptr;
 
 	*operands = (struct operands){ .len = OPERAND_LIMIT };
 	for (size_t i = 0; i < COUNT_OF(conventions); i++)
@@ -98,7 +98,7 @@ static void set_global(struct operand *operand, const char *text, const struct b
 
 	size_t len = strcspn(name, "+-(");
 
-	shift += strtoll(name + len, NULL, 0);
+	shift += strtoll(name + len, nullptr, 0);
 	vec_for_each(symbol, &binary->symbols) {
 		if (strncmp(symbol->name, name, len) != 0 || symbol->name[len])
 			continue;
@@ -179,7 +179,7 @@ void operands_of_usdt(const struct binary *binary, const struct usdt_site *site,
 {
 	const char *at = site->arguments;
 
-	*operands = (struct operands){ 0 };
+	*operands = (struct operands){};
 	while (*(at += strspn(at, " ")) && operands->len < OPERAND_LIMIT) {
 		size_t len = 0;
 

@@ -13,7 +13,7 @@
 /* A 32-bit Arm kernel has no $argN. An argument that cannot be turned goes to it as typed. */
 static void put_arguments(const struct probe_request *probe, struct buf *line)
 {
-	struct operands operands = { 0 };
+	struct operands operands = {};
 	struct error untouched;
 	struct utsname host;
 
@@ -29,7 +29,7 @@ static void put_arguments(const struct probe_request *probe, struct buf *line)
 void probe_add_kernel_site(const struct probe_request *probe, const char *symbol,
 			   struct probe_sites *sites)
 {
-	struct buf line = { 0 };
+	struct buf line = {};
 
 	if (probe->place)
 		buf_printf(&line, "%s:", probe->place);
@@ -48,18 +48,18 @@ static const char *function_in(char *line)
 	char *type = strchr(line, ' ');
 
 	if (!type || !type[1] || !strchr("tTwW", type[1]) || type[2] != ' ')
-		return NULL;
+		return nullptr;
 	type[3 + strcspn(type + 3, "\t")] = 0;
-	return strncmp(type + 3, "__pfx_", strlen("__pfx_")) ? type + 3 : NULL;
+	return strncmp(type + 3, "__pfx_", strlen("__pfx_")) ? type + 3 : nullptr;
 }
 
 int probe_find_kernel_variants(const struct probe_request *probe, struct probe_sites *sites,
 			       struct error *err)
 {
-	char *text = strncmp(probe->name, "0x", 2) ? io_read_text("/proc/kallsyms") : NULL;
+	char *text = strncmp(probe->name, "0x", 2) ? io_read_text("/proc/kallsyms") : nullptr;
 	struct suggest near = { .typed = probe->name };
 	enum variant best = text ? VARIANT_NONE : VARIANT_ITSELF;
-	struct strings found = { 0 };
+	struct strings found = {};
 
 	for (char *rest = text, *line; best != VARIANT_ITSELF && (line = strsep(&rest, "\n"));) {
 		const char *symbol = function_in(line);

@@ -47,7 +47,7 @@ const struct probe_request *probe_spec_find(const struct probe_spec *spec, const
 	vec_for_each(probe, &spec->list)
 		if (!strcmp(probe->event, event))
 			return probe;
-	return NULL;
+	return nullptr;
 }
 
 /* A path may hold spaces, and the name of a folder may hold colons. */
@@ -93,7 +93,8 @@ static bool cut_suffix(char *text, const char *suffix)
 
 static char *cut_prefix(char *text)
 {
-	char *colon = strchr(text, ':'), *prefix = colon ? mem_strndup(text, colon - text) : NULL;
+	char *colon = strchr(text, ':'),
+	     *prefix = colon ? mem_strndup(text, colon - text) : nullptr;
 
 	if (colon)
 		memmove(text, colon + 1, strlen(colon + 1) + 1);
@@ -162,7 +163,7 @@ static int parse_target(struct probe_request *probe, const char **text, struct e
 static char *unused_event_name(const struct probe_spec *spec, const struct probe_request *probe)
 {
 	size_t len = MIN(strcspn(probe->name, "(@"), NAME_LIMIT);
-	struct buf name = { 0 };
+	struct buf name = {};
 
 	buf_printf(&name, "%s:", probe_kind_name(probe->kind));
 	for (size_t i = 0; i < MAX(len, 1); i++) {
@@ -208,7 +209,7 @@ const char *probe_spec_add(struct probe_spec *spec, enum probe_kind kind, const 
 
 	if (parse(&probe, text, err)) {
 		request_free(&probe);
-		return NULL;
+		return nullptr;
 	}
 	probe.event = unused_event_name(spec, &probe);
 	vec_push(&spec->list, probe);

@@ -19,7 +19,7 @@ static int add_site(const struct user_probe *probe, const struct binary *binary,
 		    const struct strings *arguments, struct error *err)
 {
 	uint64_t offset, semaphore = 0;
-	struct buf line = { 0 };
+	struct buf line = {};
 	int result = 0;
 
 	if (!binary_offset_of(binary, site->address, PF_X, &offset))
@@ -50,7 +50,7 @@ static int check_function_probe(const struct probe_request *request, const struc
 				struct error *err)
 {
 	bool is_go = strchr(request->name, '.') &&
-		     binary_section(binary, ".go.buildinfo", &(GElf_Shdr){ 0 });
+		     binary_section(binary, ".go.buildinfo", &(GElf_Shdr){});
 
 	if (is_go && request->on_return)
 		return fail(err, "a return probe would crash a Go program, which moves its stacks");
@@ -68,7 +68,7 @@ static int add_function(const struct user_probe *probe, const struct binary *bin
 			struct error *err)
 {
 	const struct probe_request *request = probe->request;
-	struct addresses found = { 0 };
+	struct addresses found = {};
 	struct operands operands;
 	size_t skipped = 0;
 	int result =
@@ -161,8 +161,8 @@ static void choose_usdt_arguments(const struct probe_request *request,
 static int add_usdt(const struct user_probe *probe, const struct binary *binary, struct error *err)
 {
 	const struct probe_request *request = probe->request;
-	struct strings all_arguments = { 0 };
-	struct usdt_sites sites = { 0 };
+	struct strings all_arguments = {};
+	struct usdt_sites sites = {};
 
 	binary_usdt_sites(binary, &sites);
 
@@ -187,7 +187,7 @@ int probe_find_user_sites(const struct probe_request *request, const struct pids
 			  unsigned kernel_long_size, struct probe_sites *sites, struct error *err)
 {
 	const struct user_probe probe = { request, kernel_long_size, &sites->lines };
-	struct strings failures = { 0 };
+	struct strings failures = {};
 
 	if (binaries_locate(request->place, processes, &sites->binaries, err))
 		return -1;

@@ -81,7 +81,7 @@ static const char *control_file(const struct probe_request *probe)
 /* Either switch leaves a probe in place, and silent. */
 static int check_switches(const struct probe_request *probe, struct error *err)
 {
-	char *armed = probe->kind == PROBE_FPROBE ? NULL : io_read_text(KPROBE_SWITCH);
+	char *armed = probe->kind == PROBE_FPROBE ? nullptr : io_read_text(KPROBE_SWITCH);
 	bool is_off = armed && *armed == '0';
 
 	free(armed);
@@ -111,7 +111,7 @@ static int check(struct capture *capture, void *state, struct error *err)
 	struct probes *probes = state;
 
 	vec_for_each(probe, &capture->spec->probes.list) {
-		vec_push(&probes->sites, (struct probe_sites){ 0 });
+		vec_push(&probes->sites, (struct probe_sites){});
 
 		struct probe_sites *sites = &probes->sites.items[probes->sites.len - 1];
 
@@ -140,10 +140,10 @@ static const char *command_word(const struct probe_request *probe)
 static void explain_refusal(const struct probe_request *probe, const char *name, struct error *err)
 {
 	int cause = err->code;
-	char *entry = tracefs_error_last(NULL);
+	char *entry = tracefs_error_last(nullptr);
 
 	error_format(err, "the kernel rejects %s", probe->event);
-	if (!entry || !strstr(entry, name) || !instance_explain(NULL, err))
+	if (!entry || !strstr(entry, name) || !instance_explain(nullptr, err))
 		error_append(err, ": %s", strerror(cause));
 	free(entry);
 }
@@ -153,7 +153,7 @@ static int add_sites(const struct probe_request *probe, const char *name,
 {
 	vec_for_each(site, &sites->lines) {
 		char *line = mem_printf("%s:%s %s\n", command_word(probe), name, *site);
-		int result = instance_append(NULL, control_file(probe), line, err);
+		int result = instance_append(nullptr, control_file(probe), line, err);
 
 		free(line);
 		if (result) {
@@ -223,11 +223,10 @@ static int enable(struct capture *capture, void *state, struct error *err)
 	return 0;
 }
 
-static int tick(struct capture *capture, void *state, struct error *err)
+static int tick(struct capture *, void *state, struct error *)
 {
 	struct probes *probes = state;
 
-	(void)capture, (void)err;
 	if (probes->namer)
 		namer_follow(probes->namer);
 	return 0;
@@ -243,10 +242,10 @@ struct tally {
 static struct tally read_tally(const struct capture *capture, const struct probe_request *probe)
 {
 	bool in_user_code = probe_is_in_user_code(probe->kind);
-	char *table = instance_read(NULL, in_user_code ? "uprobe_profile" : "kprobe_profile");
+	char *table = instance_read(nullptr, in_user_code ? "uprobe_profile" : "kprobe_profile");
 	char *name = private_name(capture, probe, ' '),
 	     *word = mem_printf("%s ", strchr(name, ' '));
-	struct tally tally = { 0 };
+	struct tally tally = {};
 
 	for (char *at = table; at && (at = strstr(at, word));) {
 		tally.hits += strtoull(at + strlen(word), &at, 10);
@@ -263,7 +262,7 @@ static struct tally read_tally(const struct capture *capture, const struct probe
 static void put_reasons_for_none(const struct probe_request *probe, struct buf *line)
 {
 	char *successor =
-		probe_is_in_user_code(probe->kind) ? NULL : function_successor(probe->name);
+		probe_is_in_user_code(probe->kind) ? nullptr : function_successor(probe->name);
 
 	buf_puts(line, "; it was not called, or its callers have it inlined");
 	if (successor)
@@ -276,7 +275,7 @@ static json_t *summarise(struct capture *capture, const struct probe_request *pr
 	const struct event_type *type = trace_type_named(capture->trace, probe->event);
 	uint64_t recorded = type ? ktr_writer_count(capture->writer, type->id) : 0;
 	struct tally tally = read_tally(capture, probe);
-	struct buf line = { 0 };
+	struct buf line = {};
 
 	buf_printf(&line, "%s:", probe->event);
 	if (is_recorded(capture->spec, probe))
@@ -296,13 +295,12 @@ static json_t *summarise(struct capture *capture, const struct probe_request *pr
 		strings_add(&capture->result.remarks, buf_string(&line));
 	buf_free(&line);
 	return json_pack("{sssoso*so*}", "event", probe->event, "recorded", json_count(recorded),
-			 "hits", tally.has_hits ? json_count(tally.hits) : NULL, "missed",
-			 tally.has_misses ? json_count(tally.missed) : NULL);
+			 "hits", tally.has_hits ? json_count(tally.hits) : nullptr, "missed",
+			 tally.has_misses ? json_count(tally.missed) : nullptr);
 }
 
-static int finish(struct capture *capture, void *state, struct error *err)
+static int finish(struct capture *capture, void *, struct error *)
 {
-	(void)state, (void)err;
 	if (!capture->spec->probes.list.len)
 		return 0;
 
@@ -314,11 +312,10 @@ static int finish(struct capture *capture, void *state, struct error *err)
 	return 0;
 }
 
-static void release(struct capture *capture, void *state)
+static void release(struct capture *, void *state)
 {
 	struct probes *probes = state;
 
-	(void)capture;
 	free_sites(probes);
 	namer_close(probes->namer);
 }

@@ -58,13 +58,13 @@ static struct bytes unescape_name(char *line)
 bool proc_task(int pid, struct task *task, bool *alive)
 {
 	char *status = io_read_text("/proc/%d/status", pid);
-	const char *state = status ? strstr(status, "\nState:\t") : NULL;
-	const char *group = state ? strstr(state, "\nTgid:\t") : NULL;
+	const char *state = status ? strstr(status, "\nState:\t") : nullptr;
+	const char *group = state ? strstr(state, "\nTgid:\t") : nullptr;
 
 	if (group) {
 		struct bytes name = unescape_name(status + strlen("Name:\t"));
 
-		*task = task_make(pid, (int)strtol(group + strlen("\nTgid:\t"), NULL, 10), name);
+		*task = task_make(pid, (int)strtol(group + strlen("\nTgid:\t"), nullptr, 10), name);
 		if (alive)
 			*alive = !strchr("ZX", state[strlen("\nState:\t")]);
 		/* /proc adds the queue that a worker last served; the task's own name has none. */
@@ -88,7 +88,7 @@ bool proc_in_pid_namespace(void)
 bool proc_has_own_pids(void)
 {
 	char *status = io_read_text("/proc/self/status");
-	const char *ids = status ? strstr(status, "\nNSpid:\t") : NULL;
+	const char *ids = status ? strstr(status, "\nNSpid:\t") : nullptr;
 	/* One id for each namespace from that of /proc down to this one. */
 	bool own = !ids ||
 		   ids[strlen("\nNSpid:\t") + strcspn(ids + strlen("\nNSpid:\t"), "\t\n")] == '\n';
@@ -100,10 +100,10 @@ bool proc_has_own_pids(void)
 static bool find_open_file(int pid, const char *pattern, char target[PATH_MAX])
 {
 	char *links_pattern = mem_printf("/proc/%d/fd/*", pid);
-	glob_t links = { 0 };
+	glob_t links = {};
 	bool found = false;
 
-	glob(links_pattern, GLOB_NOSORT, NULL, &links);
+	glob(links_pattern, GLOB_NOSORT, nullptr, &links);
 	for (size_t i = 0; i < links.gl_pathc && !found; i++) {
 		ssize_t len = readlink(links.gl_pathv[i], target, PATH_MAX - 1);
 
@@ -117,13 +117,13 @@ static bool find_open_file(int pid, const char *pattern, char target[PATH_MAX])
 
 void proc_name_holders(const char *pattern, struct error *err)
 {
-	struct pids all = { 0 };
+	struct pids all = {};
 	char target[PATH_MAX];
 	struct task task;
 
 	proc_list(&all, "/proc");
 	vec_for_each(pid, &all)
-		if (find_open_file(*pid, pattern, target) && proc_task(*pid, &task, NULL))
+		if (find_open_file(*pid, pattern, target) && proc_task(*pid, &task, nullptr))
 			error_append(err, "\n%s (pid %d) has its %s open", task.comm, *pid,
 				     strrchr(target, '/') + 1);
 	vec_free(&all);

@@ -29,7 +29,7 @@ static void add_line(struct mapped_files *maps, char *line)
 	size_t len = strlen(path);
 
 	map.device = makedev(major, minor);
-	map.inode = strtoull(at, NULL, 10);
+	map.inode = strtoull(at, nullptr, 10);
 	if (len > strlen(DELETED) && !strcmp(path + len - strlen(DELETED), DELETED))
 		len -= strlen(DELETED);
 	map.path = mem_strndup(path, len);

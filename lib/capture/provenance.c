@@ -30,7 +30,7 @@ static json_t *list_of(char *const *items, size_t count)
 static json_t *describe_scope(const struct capture *capture)
 {
 	const struct scope_spec *scope = &capture->spec->scope;
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	vec_for_each(pid, &scope->pids)
 		buf_printf(&text, ", pid %d", *pid);
@@ -62,7 +62,7 @@ static json_t *describe_watched(const struct scope *scope)
 
 	vec_for_each(pid, &scope->processes) {
 		int process = tasks_kernel_pid(scope->tasks, *pid, &ignored);
-		struct pids threads = { 0 };
+		struct pids threads = {};
 
 		if (process <= 0)
 			continue;
@@ -96,7 +96,7 @@ static void describe_block_devices(json_t *meta)
 {
 	char *text = io_read_text("/proc/partitions");
 	json_t *names = json_object();
-	struct strings words = { 0 };
+	struct strings words = {};
 
 	strings_split(&words, text ? text : "", " \n");
 	/* After the heading, each line has: major, minor, size and name. */

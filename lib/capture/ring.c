@@ -38,7 +38,7 @@ int ring_possible_cpus(const struct instance *instance, struct cpus *cpus, struc
 	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		unsigned long cpu = strncmp(entry->d_name, "cpu", 3)
 					    ? CPU_LIMIT
-					    : strtoul(entry->d_name + 3, NULL, 10);
+					    : strtoul(entry->d_name + 3, nullptr, 10);
 
 		if (cpu < CPU_LIMIT)
 			cpus_add(cpus, cpu);
@@ -89,7 +89,8 @@ static uint64_t stat_value(const char *text, const char *label)
 
 	uint64_t value = strtoull(line + strlen(label), &rest, 10);
 
-	return *rest == '.' ? value * NS_PER_S + strtoull(rest + 1, NULL, 10) * NS_PER_US : value;
+	return *rest == '.' ? value * NS_PER_S + strtoull(rest + 1, nullptr, 10) * NS_PER_US
+			    : value;
 }
 
 int ring_stats(const struct ring *ring, struct ring_stats *stats, struct error *err)

@@ -28,7 +28,8 @@ int run_folder_open(struct error *err)
 	folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (folder < 0 && errno != ENOTDIR && errno != ELOOP && errno != EACCES)
 		return fail_errno(err, "cannot use %s, where ktrace notes what to undo", path);
-	if (!fstat(folder, &status) && status.st_uid == geteuid() && !(status.st_mode & 022))
+	if (folder >= 0 && !fstat(folder, &status) && status.st_uid == geteuid() &&
+	    !(status.st_mode & 022))
 		return folder;
 	io_close(&folder);
 	return fail(err,
@@ -49,7 +50,7 @@ int run_folder_list(const char *suffix, struct strings *names, struct error *err
 	if (run_folder_open(err) < 0)
 		return -1;
 
-	int count = scandirat(folder, ".", &entries, NULL, alphasort);
+	int count = scandirat(folder, ".", &entries, nullptr, alphasort);
 
 	if (count < 0)
 		return fail_errno(err, "cannot list %s", folder_path);

@@ -28,7 +28,7 @@ static bool is_alive(int pid)
 /* The first thread can exit before the others. */
 static bool is_running(int process)
 {
-	struct pids threads = { 0 };
+	struct pids threads = {};
 	bool running = is_alive(process) ||
 		       (proc_list(&threads, "/proc/%d/task", process) && threads.len > 1);
 
@@ -42,7 +42,7 @@ static int find_pid(struct scope *scope, int pid, struct error *err)
 
 	if (!pid)
 		return fail(err, "pid 0 is not a process; leave out -p to trace the whole machine");
-	if (!proc_task(pid, &task, NULL))
+	if (!proc_task(pid, &task, nullptr))
 		return fail(err, "there is no process %d; 'ps -e' lists those that run", pid);
 	if (!is_running(pid))
 		return fail(err, "process %d (%s) has exited already", pid, task.comm);
@@ -53,7 +53,7 @@ static int find_pid(struct scope *scope, int pid, struct error *err)
 static int find_comm(struct scope *scope, const char *name, struct error *err)
 {
 	struct suggest near = { .typed = name };
-	struct pids all = { 0 };
+	struct pids all = {};
 	bool found = false, alive;
 	struct task task;
 
@@ -82,17 +82,17 @@ static int find_comm(struct scope *scope, const char *name, struct error *err)
 static int find_cgroup(struct scope *scope, const char *name, struct error *err)
 {
 	char *procs = io_read_text("%s/cgroup.procs", name);
-	char *roots[] = { procs ? mem_strdup(name) : mem_printf(CGROUP_ROOT "/%s", name), NULL };
+	char *roots[] = { procs ? mem_strdup(name) : mem_printf(CGROUP_ROOT "/%s", name), nullptr };
 	FTS *walk = mem_check(
-		fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL));
-	struct pids members = { 0 };
+		fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, nullptr));
+	struct pids members = {};
 	bool exists = false;
 
 	free(procs);
 	for (const FTSENT *entry; (entry = fts_read(walk));) {
 		procs = entry->fts_info == FTS_D ? io_read_text("%s/cgroup.procs", entry->fts_path)
-						 : NULL;
-		exists |= procs != NULL;
+						 : nullptr;
+		exists |= procs != nullptr;
 		pids_scan(&members, procs);
 		free(procs);
 	}
@@ -147,7 +147,7 @@ static void read_listed(const struct scope *scope, const char *file, struct pids
 
 void scope_note_traced(const struct scope *scope)
 {
-	struct pids listed = { 0 };
+	struct pids listed = {};
 
 	read_listed(scope, "set_event_pid", &listed);
 	tasks_note_traced(scope->tasks, &listed, !scope->spec->no_children);
@@ -157,7 +157,7 @@ void scope_note_traced(const struct scope *scope)
 int scope_add_threads(const struct scope *scope, int process, struct pids *threads,
 		      struct error *err)
 {
-	struct pids local = { 0 };
+	struct pids local = {};
 	int id = 0, ended = 0;
 
 	proc_list(&local, "/proc/%d/task", process);
@@ -173,9 +173,9 @@ int scope_add_threads(const struct scope *scope, int process, struct pids *threa
 /* Returns how many threads were missing from the list or may have left an heir that is, or -1. */
 static int add_missing(struct scope *scope, const char *file, int command_pid, struct error *err)
 {
-	struct pids threads = { 0 }, listed = { 0 };
-	struct map known = { 0 };
-	struct buf text = { 0 };
+	struct pids threads = {}, listed = {};
+	struct map known = {};
+	struct buf text = {};
 	int missing = 0, ended = 0;
 
 	if (command_pid)
@@ -293,7 +293,7 @@ static bool all_have_exited(const struct scope *scope)
 /* /proc knows nothing of the listed ids, but the kernel drops a task's once it has been reaped. */
 static bool only_zombies_are_listed(const struct scope *scope)
 {
-	struct pids listed = { 0 }, zombies = { 0 };
+	struct pids listed = {}, zombies = {};
 	struct error ignored;
 	bool only = true;
 
@@ -311,7 +311,7 @@ static bool only_zombies_are_listed(const struct scope *scope)
 
 bool scope_is_over(struct scope *scope)
 {
-	struct pids listed = { 0 };
+	struct pids listed = {};
 	size_t at = 0;
 
 	if (scope->spec->only_watched && scope->processes.len)

@@ -37,18 +37,18 @@ static int declare_steps(struct trace *trace, struct error *err)
 		OWN_FIELD("u64 ip", struct step_record, ip, false),
 		OWN_FIELD("u64 parent_ip", struct step_record, parent_ip, false),
 		OWN_FIELD("u32 on_cpu", struct step_record, on_cpu, false),
-		{ 0 },
+		{},
 	};
 	static const struct own_field handover[] = {
 		OWN_FIELD("u32 on_cpu", struct step_record, on_cpu, false),
 		OWN_FIELD("int prio", struct step_record, prio, true),
 		OWN_FIELD("int next_pid", struct step_record, next_pid, true),
 		OWN_FIELD("int next_prio", struct step_record, next_prio, true),
-		{ 0 },
+		{},
 	};
 	static const struct own_field frame[] = {
 		OWN_FIELD("u64 ip", struct step_record, ip, false),
-		{ 0 },
+		{},
 	};
 	static const char handover_format[] =
 		"\"on_cpu=%u prio=%d next_pid=%d next_prio=%d\", REC->on_cpu, REC->prio, "
@@ -70,14 +70,14 @@ int section_cards_init(struct section_cards *cards, struct capture *capture, boo
 	static const struct own_field card[] = {
 		OWN_FIELD("u64 ns", struct card_record, ns, false),
 		OWN_FIELD("u64 omitted", struct card_record, omitted, false),
-		{ 0 },
+		{},
 	};
 	static const struct own_field gap[] = {
 		OWN_FIELD("u64 ns", struct gap_record, ns, false),
 		OWN_FIELD("u64 lost", struct gap_record, lost, false),
 		OWN_FIELD("u64 longest", struct gap_record, longest, false),
 		OWN_FIELD("u64 missed_forks", struct gap_record, missed_forks, false),
-		{ 0 },
+		{},
 	};
 	const struct capture_spec *spec = capture->spec;
 	char *card_format = mem_printf("\"%s for %%llu ns\", REC->ns", spec->tracer);

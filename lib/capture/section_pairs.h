@@ -8,7 +8,7 @@
 /* Of one section. Later calls are only counted, but for the last. */
 #define SECTION_STEP_LIMIT 262144
 
-enum section_step_kind {
+enum section_step_kind : uint8_t {
 	SECTION_CALL,	/* a function; also the two places where a section begins and ends */
 	SECTION_WAKEUP, /* the tracer begins to follow task */
 	SECTION_SWITCH, /* the task that it follows gets a CPU */
@@ -31,7 +31,7 @@ struct section_step {
 	int16_t prio;
 	int16_t task_prio;
 	uint16_t cpu;
-	uint8_t kind;
+	enum section_step_kind kind;
 	uint8_t flags;
 	uint8_t preempt_count;
 };

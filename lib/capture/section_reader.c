@@ -221,13 +221,13 @@ static void *run(void *context)
 	sem_post(&reader->ready);
 	if (wait_for_start(reader))
 		reader->failed = read_until_stopped(reader, &reader->failure);
-	return NULL;
+	return nullptr;
 }
 
 static int open_rings(struct section_reader *reader, struct error *err)
 {
 	const struct instance *instance = reader->tracer->instance;
-	struct cpus possible = { 0 };
+	struct cpus possible = {};
 	struct ring_layout layout;
 
 	if (ring_survey(instance, &possible, &layout, err))
@@ -259,14 +259,14 @@ struct section_reader *section_reader_open(struct capture *capture,
 	if ((reader->stop_fd < 0 && fail_errno(err, "cannot make an eventfd")) ||
 	    step_decoder_init(&reader->decoder, capture, err) || open_rings(reader, err)) {
 		section_reader_close(reader);
-		return NULL;
+		return nullptr;
 	}
 	return reader;
 }
 
 int section_reader_start(struct section_reader *reader, struct error *err)
 {
-	errno = pthread_create(&reader->thread, NULL, run, reader);
+	errno = pthread_create(&reader->thread, nullptr, run, reader);
 	if (errno)
 		return fail_errno(err, "cannot start a thread");
 	reader->running = true;
@@ -291,7 +291,7 @@ int section_reader_stop(struct section_reader *reader, struct error *err)
 {
 	if (reader->running) {
 		eventfd_write(reader->stop_fd, 1);
-		pthread_join(reader->thread, NULL);
+		pthread_join(reader->thread, nullptr);
 		reader->running = false;
 	}
 	return section_reader_check(reader, err);

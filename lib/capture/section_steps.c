@@ -42,9 +42,9 @@ static int find_closers(struct step_decoder *decoder, const struct symbols *symb
 
 int step_decoder_init(struct step_decoder *decoder, struct capture *capture, struct error *err)
 {
-	static const char *const call[] = { "ip", "parent_ip", NULL };
-	static const char *const handover[] = { "next_pid", "next_prio", "prev_prio", NULL };
-	static const char *const leave[] = { "prev_pid", NULL }, *const none[] = { NULL };
+	static const char *const call[] = { "ip", "parent_ip", nullptr };
+	static const char *const handover[] = { "next_pid", "next_prio", "prev_prio", nullptr };
+	static const char *const leave[] = { "prev_pid", nullptr }, *const none[] = { nullptr };
 
 	if (find_source(&decoder->function, capture, "ftrace:function", call, err) ||
 	    find_source(&decoder->wakeup, capture, "ftrace:wakeup", handover, err) ||

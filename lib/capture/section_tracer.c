@@ -26,7 +26,7 @@ enum tracer_family tracer_family_of(const char *tracer)
 static int check_tracers(bool (*objects)(const char *running, const char *wanted),
 			 const char *wanted, struct error *err)
 {
-	char **names = tracefs_instances(NULL);
+	char **names = tracefs_instances(nullptr);
 	int result = 0;
 
 	for (int i = -1; !result && (i < 0 || (names && names[i])); i++) {
@@ -52,9 +52,8 @@ static bool is_of_same_family(const char *running, const char *wanted)
 	return tracer_family_of(running) == tracer_family_of(wanted);
 }
 
-static bool may_use_threshold(const char *running, const char *wanted)
+static bool may_use_threshold(const char *running, const char *)
 {
-	(void)wanted;
 	return strcmp(running, "nop") != 0 && strcmp(running, "function") != 0;
 }
 
@@ -63,7 +62,7 @@ static int borrow(struct undo *undo, const char *file, const char *fit_words, co
 		  struct error *err)
 {
 	char *now = toplevel_get(file);
-	struct strings fit = { 0 };
+	struct strings fit = {};
 	int result = 0;
 
 	strings_split(&fit, fit_words, " ");
@@ -114,7 +113,7 @@ static uint64_t read_number(int fd)
 {
 	char text[32] = "";
 
-	return pread(fd, text, sizeof(text) - 1, 0) > 0 ? strtoull(text, NULL, 10) : 0;
+	return pread(fd, text, sizeof(text) - 1, 0) > 0 ? strtoull(text, nullptr, 10) : 0;
 }
 
 void section_tracer_rearm(const struct section_tracer *tracer, uint64_t floor)
@@ -144,7 +143,7 @@ bool section_tracer_is_disturbed(const struct section_tracer *tracer)
 static int set_up_critical(const struct instance *instance, const struct capture_spec *spec,
 			   struct error *err)
 {
-	struct buf mask = { 0 };
+	struct buf mask = {};
 
 	cpus_put_mask(&mask, &spec->cpus);
 
@@ -173,7 +172,7 @@ static int open_files(struct section_tracer *tracer, struct error *err)
 {
 	tracer->maximum_fd = instance_open(tracer->instance, "tracing_max_latency", O_RDWR, err);
 	if (tracer->maximum_fd >= 0)
-		tracer->top_switch_fd = instance_open(NULL, "tracing_on", O_RDONLY, err);
+		tracer->top_switch_fd = instance_open(nullptr, "tracing_on", O_RDONLY, err);
 	if (tracer->top_switch_fd >= 0)
 		tracer->tether_fd = instance_open(tracer->instance, "free_buffer", O_WRONLY, err);
 	return tracer->tether_fd < 0 ? -1 : 0;

@@ -82,11 +82,10 @@ static int enable(struct capture *capture, void *state, struct error *err)
 	return instance_write(sections->tracer.instance, "tracing_on", "1", err);
 }
 
-static int tick(struct capture *capture, void *state, struct error *err)
+static int tick(struct capture *, void *state, struct error *err)
 {
 	struct sections *sections = state;
 
-	(void)capture;
 	return sections->reader ? section_reader_check(sections->reader, err) : 0;
 }
 
@@ -113,12 +112,11 @@ static int finish(struct capture *capture, void *state, struct error *err)
 	return 0;
 }
 
-static void release(struct capture *capture, void *state)
+static void release(struct capture *, void *state)
 {
 	struct sections *sections = state;
 	struct error ignored;
 
-	(void)capture;
 	if (sections->tracer.instance)
 		instance_write(sections->tracer.instance, "tracing_on", "0", &ignored);
 	section_reader_close(sections->reader);

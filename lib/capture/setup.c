@@ -23,8 +23,8 @@
 static uint64_t available_memory(void)
 {
 	char *text = io_read_text("/proc/meminfo");
-	const char *line = text ? strstr(text, "MemAvailable:") : NULL;
-	uint64_t bytes = line ? strtoull(line + strlen("MemAvailable:"), NULL, 10) << 10
+	const char *line = text ? strstr(text, "MemAvailable:") : nullptr;
+	uint64_t bytes = line ? strtoull(line + strlen("MemAvailable:"), nullptr, 10) << 10
 			      : (uint64_t)sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
 
 	free(text);
@@ -34,9 +34,9 @@ static uint64_t available_memory(void)
 static int check_cpus_and_buffer(struct capture *capture, struct error *err)
 {
 	const struct capture_spec *spec = capture->spec;
-	struct cpus possible = { 0 };
+	struct cpus possible = {};
 
-	if (ring_possible_cpus(NULL, &possible, err))
+	if (ring_possible_cpus(nullptr, &possible, err))
 		return -1;
 	cpus_for_each(cpu, &possible)
 		capture->trace->cpu_count = cpu + 1;
@@ -64,7 +64,7 @@ static int check_cpus_and_buffer(struct capture *capture, struct error *err)
 static int check_tracer(const char *tracer, struct error *err)
 {
 	struct suggest near = { .typed = tracer };
-	struct strings tracers = { 0 };
+	struct strings tracers = {};
 
 	if (!tracer || kernel_has_tracer(tracer))
 		return 0;
@@ -117,7 +117,7 @@ static int check(struct capture *capture, struct error *err)
 	if ((spec->command && command_find(&capture->command, spec, err)) ||
 	    scope_find(&capture->scope, &spec->scope, err) || kernel_open(err) ||
 	    (spec->output && outfile_prepare(&capture->output, spec->output, true, err)) ||
-	    kernel_page_layout(NULL, &long_size, &page_size, err) ||
+	    kernel_page_layout(nullptr, &long_size, &page_size, err) ||
 	    trace_clock_choose(&capture->clock, spec->clock, err))
 		return -1;
 	if (run_folder_open(err) < 0)
@@ -190,11 +190,11 @@ static int set_asked_option(struct capture *capture, const char *option, struct 
 static int choose_cpus(const struct capture *capture, struct error *err)
 {
 	struct cpus cpus = capture->spec->cpus;
-	struct buf mask = { 0 };
+	struct buf mask = {};
 
 	/* A new instance has them all; the top level has what its last user left. */
 	if (!cpus_count(&cpus) && capture->instance->borrowed &&
-	    ring_possible_cpus(NULL, &cpus, err))
+	    ring_possible_cpus(nullptr, &cpus, err))
 		return -1;
 	cpus_put_mask(&mask, &cpus);
 
@@ -240,7 +240,7 @@ static int configure_instance(struct capture *capture, struct error *err)
 /* Markers, stacks and the tracers' records appear without being enabled. */
 static int declare_built_in_events(struct capture *capture, struct error *err)
 {
-	char **names = tracefs_system_events(NULL, "ftrace");
+	char **names = tracefs_system_events(nullptr, "ftrace");
 	int result = 0;
 
 	for (char **name = names; name && *name && !result; name++) {
@@ -271,7 +271,7 @@ static int fork_command(struct capture *capture, struct error *err)
 
 static int start_watcher(struct capture *capture, struct error *err)
 {
-	errno = pthread_create(&capture->watcher, NULL, capture_watch, capture);
+	errno = pthread_create(&capture->watcher, nullptr, capture_watch, capture);
 	if (errno)
 		return fail_errno(err, "cannot start a thread");
 	thread_wait(&capture->watcher_ready);
@@ -309,11 +309,11 @@ static int choose_tasks(struct capture *capture, struct error *err)
 char *capture_own_filter(const struct capture *capture)
 {
 	const struct pids *own = &capture->own_pids;
-	struct buf filter = { 0 };
+	struct buf filter = {};
 	int first = INT_MAX, last = 0;
 
 	if (scope_is_narrowed(&capture->spec->scope) || !own->len)
-		return NULL;
+		return nullptr;
 	vec_for_each(pid, own) {
 		first = MIN(first, *pid);
 		last = MAX(last, *pid);

@@ -21,20 +21,20 @@ static uint64_t switches_if_blocked(int pid)
 {
 	const char *label = "\nvoluntary_ctxt_switches:";
 	char *status = io_read_text("/proc/%d/status", pid);
-	const char *count = status && strstr(status, "\nState:\tD") ? strstr(status, label) : NULL;
-	uint64_t switches = count ? strtoull(count + strlen(label), NULL, 10) : 0;
+	const char *count =
+		status && strstr(status, "\nState:\tD") ? strstr(status, label) : nullptr;
+	uint64_t switches = count ? strtoull(count + strlen(label), nullptr, 10) : 0;
 
 	free(status);
 	return switches;
 }
 
-static int enable(struct capture *capture, void *state, struct error *err)
+static int enable(struct capture *capture, void *state, struct error *)
 {
 	const struct scope_spec *scope = &capture->spec->scope;
-	struct pids all = { 0 }, threads = { 0 };
+	struct pids all = {}, threads = {};
 	struct stuck *stuck = state;
 
-	(void)err;
 	if (!capture->spec->notes_stuck_tasks || !proc_has_own_pids())
 		return 0;
 	if (!scope_names_tasks(scope))
@@ -76,7 +76,7 @@ static int finish(struct capture *capture, void *state, struct error *err)
 
 	vec_for_each(blocked, &stuck->at_start)
 		if (switches_if_blocked(blocked->pid) == blocked->switches &&
-		    proc_task(blocked->pid, &task, NULL))
+		    proc_task(blocked->pid, &task, nullptr))
 			json_array_append_new(
 				list,
 				json_pack("{sisisoso}", "pid",
@@ -90,9 +90,8 @@ static int finish(struct capture *capture, void *state, struct error *err)
 	return 0;
 }
 
-static void release(struct capture *capture, void *state)
+static void release(struct capture *, void *state)
 {
-	(void)capture;
 	vec_free(&((struct stuck *)state)->at_start);
 }
 

@@ -40,7 +40,7 @@ static int32_t group_of(struct tasks *tasks, int32_t pid, uint64_t ts)
 	/* In a gap the id may have passed to another task. */
 	bool asks = (!tgid || tasks->had_gap) && !tasks->in_namespace;
 
-	return asks && proc_task(pid, &task, NULL) ? task.tgid : tgid;
+	return asks && proc_task(pid, &task, nullptr) ? task.tgid : tgid;
 }
 
 void tasks_set_name(struct tasks *tasks, uint64_t since, int32_t pid, int32_t tgid,
@@ -108,7 +108,7 @@ static void on_marker(struct tasks *tasks, const struct event *event)
 	struct bytes text = text_of(event, "buf");
 
 	if (text.len >= 8 && !memcmp(text.data, "pid ", 4))
-		map_put(&tasks->kernel_pids, strtoul((const char *)text.data + 4, NULL, 10),
+		map_put(&tasks->kernel_pids, strtoul((const char *)text.data + 4, nullptr, 10),
 			(void *)(uintptr_t)number_of(event, "common_pid"));
 }
 
@@ -133,7 +133,7 @@ static void on_gap(struct tasks *tasks, const struct event *event)
 
 		if (history->ended || tasks->in_namespace || !entry->key)
 			continue;
-		if (proc_task((int)entry->key, &task, NULL))
+		if (proc_task((int)entry->key, &task, nullptr))
 			names_set(&tasks->names, event->ts, &task);
 		else
 			history->ended = gap.until;
@@ -186,8 +186,8 @@ void tasks_update(struct tasks *tasks)
 				trace_type(tasks->formats, load_number(data, 2, false));
 
 			if (row->size >= type->fixed_size)
-				vec_push(&tasks->pending,
-					 (struct event){ row->ts, type, NULL, data, row->size, 0 });
+				vec_push(&tasks->pending, (struct event){ row->ts, type, nullptr,
+									  data, row->size, 0 });
 		}
 		ring->lane.rows.len = ring->lane.records.len = 0;
 	}
@@ -204,7 +204,7 @@ static int enable_events(struct tasks *tasks, struct error *err)
 	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
 		const char *name = handlers[i].event;
 
-		if (!instance_has(NULL, event_file(name, "format").path))
+		if (!instance_has(nullptr, event_file(name, "format").path))
 			continue;
 		if (kernel_declare(tasks->formats, name, err) ||
 		    (handlers[i].needs_enabling &&
@@ -216,7 +216,7 @@ static int enable_events(struct tasks *tasks, struct error *err)
 
 static int configure(const struct instance *instance, const char *clock, struct error *err)
 {
-	struct cpus cpus = { 0 };
+	struct cpus cpus = {};
 
 	if (ring_possible_cpus(instance, &cpus, err) ||
 	    instance_write(instance, "trace_clock", clock, err))
@@ -233,13 +233,13 @@ static int follow(struct tasks *tasks, struct error *err)
 {
 	const struct instance *instance = tasks->instance;
 	struct ring_layout layout;
-	struct cpus cpus = { 0 };
+	struct cpus cpus = {};
 
 	if (ring_survey(instance, &cpus, &layout, err))
 		return -1;
 	tasks->formats = trace_new(layout.long_size, HOST_IS_BIG_ENDIAN);
 	cpus_for_each(cpu, &cpus) {
-		vec_push(&tasks->rings, (struct ring){ 0 });
+		vec_push(&tasks->rings, (struct ring){});
 		if (ring_open(&tasks->rings.items[tasks->rings.len - 1], instance, cpu, layout,
 			      err))
 			return -1;
@@ -258,7 +258,7 @@ static struct tasks *open_tasks(const char *run, struct undo *undo, const char *
 	struct tasks *tasks = mem_new(struct tasks);
 	char *name = mem_printf("%s-names", run);
 
-	pthread_mutex_init(&tasks->lock, NULL);
+	pthread_mutex_init(&tasks->lock, nullptr);
 	tasks->marker_fd = tasks->tether_fd = -1;
 	tasks->in_namespace = proc_in_pid_namespace();
 	error_format(err, "someone has removed the instance %s", name);
@@ -269,7 +269,7 @@ static struct tasks *open_tasks(const char *run, struct undo *undo, const char *
 	    !follow(tasks, err))
 		return tasks;
 	tasks_close(tasks);
-	return NULL;
+	return nullptr;
 }
 
 struct tasks *tasks_open(struct undo *undo, const char *clock, struct error *err)
@@ -279,7 +279,7 @@ struct tasks *tasks_open(struct undo *undo, const char *clock, struct error *err
 
 struct tasks *tasks_attach(const char *run, struct error *err)
 {
-	return open_tasks(run, NULL, NULL, err);
+	return open_tasks(run, nullptr, nullptr, err);
 }
 
 int tasks_tether(struct tasks *tasks, struct error *err)
@@ -316,7 +316,7 @@ struct module_loads tasks_take_module_loads(struct tasks *tasks)
 
 	struct module_loads loads = tasks->module_loads;
 
-	tasks->module_loads = (struct module_loads){ 0 };
+	tasks->module_loads = (struct module_loads){};
 	pthread_mutex_unlock(&tasks->lock);
 	return loads;
 }
@@ -324,7 +324,7 @@ struct module_loads tasks_take_module_loads(struct tasks *tasks)
 /* In a namespace /proc is of no use, and the kernel's cache of names is all there is. */
 static void load_saved_names(struct tasks *tasks)
 {
-	char *text = instance_read(NULL, "saved_cmdlines");
+	char *text = instance_read(nullptr, "saved_cmdlines");
 
 	for (char *rest = text, *line, *name; (line = strsep(&rest, "\n"));) {
 		int32_t pid = (int32_t)strtol(line, &name, 10);
@@ -345,7 +345,7 @@ static bool look_up(struct tasks *tasks, const int32_t *pids, size_t count)
 		if (names_history(&tasks->names, pids[i]))
 			continue;
 		any = true;
-		if (!tasks->in_namespace && proc_task(pids[i], &task, NULL))
+		if (!tasks->in_namespace && proc_task(pids[i], &task, nullptr))
 			names_set(&tasks->names, 0, &task);
 	}
 	if (any && tasks->in_namespace)

@@ -9,7 +9,7 @@
 
 void tasks_remember(struct tasks *tasks, int pid)
 {
-	struct pids threads = { 0 };
+	struct pids threads = {};
 	struct error ignored;
 	int group = tasks_kernel_pid(tasks, pid, &ignored);
 	struct task task;
@@ -23,7 +23,7 @@ void tasks_remember(struct tasks *tasks, int pid)
 		pthread_mutex_lock(&tasks->lock);
 		map_put(&tasks->first_groups, thread, (void *)(uintptr_t)group);
 		if (tasks->in_namespace && !names_history(&tasks->names, thread) &&
-		    proc_task(*local, &task, NULL))
+		    proc_task(*local, &task, nullptr))
 			tasks_set_name(tasks, 0, thread, group, bytes_of(task.comm));
 		pthread_mutex_unlock(&tasks->lock);
 	}
@@ -41,7 +41,7 @@ static int see_waits(struct tasks *tasks, bool on, struct error *err)
 
 void tasks_remember_all(struct tasks *tasks)
 {
-	struct pids processes = { 0 };
+	struct pids processes = {};
 	struct error ignored;
 
 	if (!proc_has_own_pids())
@@ -99,7 +99,7 @@ struct missed_forks tasks_take_missed_forks(struct tasks *tasks)
 
 	struct missed_forks missed = tasks->missed;
 
-	tasks->missed = (struct missed_forks){ 0 };
+	tasks->missed = (struct missed_forks){};
 	pthread_mutex_unlock(&tasks->lock);
 	return missed;
 }
@@ -132,7 +132,7 @@ static int ask_by_waiting(struct tasks *tasks, int local_pid, struct error *err)
 	tasks->answer = -1;
 	/* A fork storm can overwrite the event. */
 	for (int tries = 0; tasks->asker && tasks->answer < 0 && tries < 3; tries++) {
-		waitid(P_PID, local_pid, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT);
+		waitid(P_PID, local_pid, &(siginfo_t){}, WEXITED | WNOHANG | WNOWAIT);
 		tasks_update(tasks);
 	}
 	return tasks->answer >= 0

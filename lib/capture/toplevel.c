@@ -34,11 +34,11 @@ int toplevel_lock(struct undo *undo, const char *name, struct error *err)
 
 char *toplevel_get(const char *file)
 {
-	char *text = instance_read(NULL, file);
+	char *text = instance_read(nullptr, file);
 	const char *value = text;
 
 	if (!text)
-		return NULL;
+		return nullptr;
 
 	size_t len = strlen(text);
 
@@ -75,11 +75,11 @@ static bool is_set_to(const char *file, const char *expected)
 
 static bool holds_events(void)
 {
-	char *pattern = instance_path(NULL, "per_cpu/cpu*/stats");
-	glob_t files = { 0 };
+	char *pattern = instance_path(nullptr, "per_cpu/cpu*/stats");
+	glob_t files = {};
 	bool holds = false;
 
-	glob(pattern, GLOB_NOSORT, NULL, &files);
+	glob(pattern, GLOB_NOSORT, nullptr, &files);
 	for (size_t i = 0; i < files.gl_pathc && !holds; i++) {
 		char *stats = io_read_text("%s", files.gl_pathv[i]);
 
@@ -96,7 +96,7 @@ static bool holds_snapshot(void)
 {
 	char text[4096] = "";
 	struct error absent;
-	int fd = instance_open(NULL, "snapshot", O_RDONLY, &absent);
+	int fd = instance_open(nullptr, "snapshot", O_RDONLY, &absent);
 	bool holds = false;
 
 	if (fd >= 0)
@@ -120,7 +120,7 @@ int toplevel_check_idle(struct error *err)
 		{ "set_event_pid", "", "someone has set its pid filter" },
 		{ "set_event_notrace_pid", "", "someone has set its pid filter" },
 	};
-	const char *file = NULL, *value = "";
+	const char *file = nullptr, *value = "";
 
 	for (size_t i = 0; i < COUNT_OF(idle) && !file; i++) {
 		char *now = toplevel_get(idle[i][0]);
@@ -166,8 +166,8 @@ int toplevel_set(struct undo *undo, const char *file, const char *text, struct e
 	int result = old ? 0 : fail_errno(err, "cannot read the top level's %s", file);
 
 	if (old && strcmp(old, text) != 0 &&
-	    (undo_add(undo, UNDO_WRITE, file, old, err) || instance_write(NULL, file, text, err) ||
-	     undo_hold(undo, file, err)))
+	    (undo_add(undo, UNDO_WRITE, file, old, err) ||
+	     instance_write(nullptr, file, text, err) || undo_hold(undo, file, err)))
 		result = -1;
 	free(old);
 	return result;

@@ -50,7 +50,7 @@ static int replay_if_dead(const char *path, int lock_flags, struct error *err)
 	return result;
 }
 
-static _Noreturn void guard(const struct undo *undo, int channel)
+[[noreturn]] static void guard(const struct undo *undo, int channel)
 {
 	struct error err;
 	sigset_t all;
@@ -60,7 +60,7 @@ static _Noreturn void guard(const struct undo *undo, int channel)
 	setsid();
 	prctl(PR_SET_NAME, "kt-guardian");
 	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
+	sigprocmask(SIG_BLOCK, &all, nullptr);
 	dup2(channel, STDIN_FILENO);
 	run_folder_close_others();
 	if (chdir("/") || io_write(STDIN_FILENO, &byte, 1))
@@ -99,7 +99,7 @@ static void dismiss_guardian(const struct undo *undo)
 	if (undo->guardian <= 0)
 		return;
 	kill(undo->guardian, SIGKILL);
-	waitpid(undo->guardian, NULL, 0);
+	waitpid(undo->guardian, nullptr, 0);
 }
 
 /* Takes over name. */
@@ -116,7 +116,7 @@ static struct undo *undo_new(char *name)
 
 static int create_log(struct undo *undo, struct error *err)
 {
-	struct stat status = { 0 };
+	struct stat status = {};
 
 	/* A sweep can take the new file before it is locked. */
 	while (!status.st_nlink) {
@@ -131,7 +131,7 @@ static int create_log(struct undo *undo, struct error *err)
 struct undo *undo_open(struct error *err)
 {
 	if (run_folder_open(err) < 0)
-		return NULL;
+		return nullptr;
 
 	/* The pid alone repeats across pid namespaces. */
 	struct undo *undo = undo_new(mem_printf("ktrace-%d-%06x", (int)getpid(),
@@ -141,7 +141,7 @@ struct undo *undo_open(struct error *err)
 	if (!start_guardian(undo, err) && !create_log(undo, err))
 		return undo;
 	undo_close(undo, &ignored);
-	return NULL;
+	return nullptr;
 }
 
 const char *undo_name(const struct undo *undo)
@@ -171,7 +171,7 @@ int undo_hold(struct undo *undo, const char *file, struct error *err)
 	if (!strcmp(file, "tracing_on") || strstr(file, "_pid") || !strncmp(file, "events/", 7))
 		return 0;
 
-	char *text = instance_read(NULL, file);
+	char *text = instance_read(nullptr, file);
 	int result = undo_add(undo, UNDO_HELD, file, text ? text : "", err);
 
 	free(text);
@@ -232,7 +232,7 @@ static int take_back(const char *name, struct error *err)
 
 int undo_take_back(const char *name, struct error *err)
 {
-	struct strings names = { 0 };
+	struct strings names = {};
 	int result = run_folder_list(LEFT_SUFFIX, &names, err);
 
 	vec_for_each(left, &names)
@@ -244,7 +244,7 @@ int undo_take_back(const char *name, struct error *err)
 
 int undo_sweep(struct strings *cleaned, struct error *err)
 {
-	struct strings names = { 0 };
+	struct strings names = {};
 	int lock = run_folder_lock(REPLAY_LOCK, err);
 	int result = lock < 0 ? -1 : run_folder_list(LOG_SUFFIX, &names, err);
 	struct error later;
@@ -265,7 +265,7 @@ int undo_sweep(struct strings *cleaned, struct error *err)
 
 void undo_sweep_aloud(void)
 {
-	struct strings cleaned = { 0 };
+	struct strings cleaned = {};
 	struct error err;
 
 	if (undo_sweep(&cleaned, &err))
@@ -283,7 +283,7 @@ static int list_runs(struct strings *names, struct error *err)
 
 bool undo_log_exists(const char *name)
 {
-	struct strings names = { 0 };
+	struct strings names = {};
 	struct error ignored;
 	bool exists = !list_runs(&names, &ignored) && strings_contain(&names, name);
 
@@ -304,7 +304,7 @@ static void find_markers(const char *name, const char *suffix, struct strings *f
 
 int undo_find_markers(struct strings *files, struct error *err)
 {
-	struct strings names = { 0 };
+	struct strings names = {};
 	int result = list_runs(&names, err);
 
 	vec_for_each(name, &names) {

@@ -53,12 +53,12 @@ int undo_entry_write(int log, enum undo_action action, const char *target, const
 /* A line that does not parse is done, or was being written, so that its change was never made. */
 static int read_entries(struct replay *replay)
 {
-	struct buf log = { 0 };
+	struct buf log = {};
 	int result = lseek(replay->log, 0, SEEK_SET) || io_slurp(replay->log, &log) ? -1 : 0;
 	const char *name, *target, *text;
 
 	for (char *rest = buf_string(&log), *line; (line = strsep(&rest, "\n"));) {
-		json_t *json = json_loads(line, 0, NULL);
+		json_t *json = json_loads(line, 0, nullptr);
 		bool parses = !json_unpack(json, "[sss]", &name, &target, &text);
 
 		for (size_t i = 0; parses && i < COUNT_OF(action_names); i++)
@@ -141,7 +141,7 @@ static int restore_file(struct replay *replay, const struct entry *entry, struct
 	int tries = 0;
 
 	while ((entry->action == UNDO_APPEND ? instance_append : instance_write)(
-		NULL, entry->target, entry->text, err)) {
+		nullptr, entry->target, entry->text, err)) {
 		if (is_worth_retrying(err->code, &tries))
 			continue;
 		/* The probe was never made, or the event's module has gone. */
@@ -158,8 +158,8 @@ static int restore_file(struct replay *replay, const struct entry *entry, struct
 
 bool setting_has_new_line(const char *now, const char *before)
 {
-	struct strings lines = { 0 };
-	struct intern known = { 0 };
+	struct strings lines = {};
+	struct intern known = {};
 	bool found = false;
 
 	strings_split(&lines, before, "\n");
@@ -179,7 +179,7 @@ bool setting_has_new_line(const char *now, const char *before)
 
 static int yield_if_changed(struct replay *replay, const struct entry *held, struct error *err)
 {
-	char *now = instance_read(NULL, held->target);
+	char *now = instance_read(nullptr, held->target);
 	bool changed = now && setting_has_new_line(now, held->text);
 
 	free(now);

@@ -1,7 +1,6 @@
 /* The copies and pieces that a compiler makes of a function, such as name.isra.0. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* The best stand-in for the function first. */

@@ -100,8 +100,8 @@ static int open_wall_steps(void)
 {
 	int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
 
-	timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &(struct itimerspec){ 0 },
-			NULL);
+	timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &(struct itimerspec){},
+			nullptr);
 	return fd;
 }
 
@@ -156,7 +156,7 @@ static void finish(struct capture *capture)
 	if (errno)
 		capture_keep_failure(capture, fail_errno(&err, "cannot stop tracing"), &err);
 	if (capture->calls.progress)
-		capture->calls.progress(capture->calls.context, NULL);
+		capture->calls.progress(capture->calls.context, nullptr);
 	drain_stop(capture->drain);
 	ktr_writer_begin_closing(capture->writer);
 	if (update_totals(capture, &settled, &err)) {
@@ -195,7 +195,7 @@ void *capture_watch(void *context)
 	sem_post(&capture->watcher_ready);
 	thread_wait(&capture->watcher_go);
 	if (!capture->result.started || (spec->flight.stays && !spec->command))
-		return NULL;
+		return nullptr;
 	ending_start(&capture->ending);
 	watch_until_the_end(capture);
 	if (!spec->flight.on)
@@ -204,5 +204,5 @@ void *capture_watch(void *context)
 		capture_keep_failure(
 			capture, flight_finish(capture, capture->ending.save_asked, &err), &err);
 	io_close(&capture->live_pipe[1]);
-	return NULL;
+	return nullptr;
 }

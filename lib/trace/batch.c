@@ -10,7 +10,7 @@ void loan_drop(struct loan *loan)
 
 struct batch *batch_new(void)
 {
-	struct batch *batch = mem_resize(NULL, 1, sizeof(*batch));
+	struct batch *batch = mem_resize(nullptr, 1, sizeof(*batch));
 
 	/* Most of the store is seldom used, and stays untouched. */
 	memset(batch, 0, offsetof(struct batch, events));

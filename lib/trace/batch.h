@@ -28,7 +28,7 @@ struct batch {
 	uint64_t serial; /* differs after each batch_clear, and between batches */
 	VEC(struct loan *) loans;
 	struct event events[BATCH_EVENTS];
-	_Alignas(8) uint8_t store[BATCH_BYTES + 2 * RECORD_SIZE_LIMIT];
+	alignas(8) uint8_t store[BATCH_BYTES + 2 * RECORD_SIZE_LIMIT];
 };
 
 #define batch_for_each(event, batch)                        \

@@ -22,7 +22,7 @@ void family_init(struct family *family, const struct pids *pids, bool with_child
 	}
 	json_object_foreach((json_t *)watched, process, threads)
 	{
-		int pid = (int)strtol(process, NULL, 10);
+		int pid = (int)strtol(process, nullptr, 10);
 		bool wanted = !pids->len;
 
 		for (size_t i = 0; i < json_array_size(threads); i++)
@@ -54,7 +54,7 @@ const struct field *family_new_task_field(const struct event_type *type)
 	for (size_t i = 0; i < COUNT_OF(events); i++)
 		if (!strcmp(type->full_name, events[i][0]))
 			return event_type_field_of(type, events[i][1], FIELD_NUMBER);
-	return NULL;
+	return nullptr;
 }
 
 static void follow_fork(struct family *family, int32_t parent, uint32_t child)

@@ -61,7 +61,7 @@ static int refuse_field(const struct binding *binding)
 {
 	const struct event_type *type = binding->type;
 	struct suggest near = { .typed = binding->term->field };
-	struct error hint = { 0 };
+	struct error hint = {};
 
 	for (unsigned i = 0; i < type->field_count; i++)
 		suggest_offer(&near, type->fields[i].name, type->fields[i].name);
@@ -163,7 +163,7 @@ static int bind_cpus(const struct binding *binding)
 		test->number++;
 	test->comparison = test->comparison == IS_NOT ? IS_NOT : IS_EQUAL;
 	free(test->cpus);
-	test->cpus = NULL;
+	test->cpus = nullptr;
 	return 0;
 }
 
@@ -215,7 +215,7 @@ struct filter_program *filter_compile(const struct filter *filter, const struct 
 
 		if (bind_term(&binding)) {
 			filter_program_free(program);
-			return NULL;
+			return nullptr;
 		}
 	}
 	return program;

@@ -8,14 +8,14 @@ static const uint8_t *match_class(const uint8_t *class, uint8_t c, bool *matched
 
 	class += inverted;
 	do {
-		uint8_t low = *class ++, high = low;
+		uint8_t low = *class++, high = low;
 
 		if (!low)
-			return NULL;
+			return nullptr;
 		if (class[0] == '-' && class[1] != ']') {
 			high = class[1];
 			if (!high)
-				return NULL;
+				return nullptr;
 			class += 2;
 		}
 		found |= low <= c && c <= high;
@@ -28,19 +28,19 @@ static const uint8_t *match_class(const uint8_t *class, uint8_t c, bool *matched
 static const uint8_t *match_one(const uint8_t *pattern, uint8_t c)
 {
 	bool matched;
-	const uint8_t *end = *pattern == '[' ? match_class(pattern + 1, c, &matched) : NULL;
+	const uint8_t *end = *pattern == '[' ? match_class(pattern + 1, c, &matched) : nullptr;
 
 	if (end)
-		return matched ? end : NULL;
+		return matched ? end : nullptr;
 	if (*pattern == '?')
 		return pattern + 1;
 	pattern += *pattern == '\\';
-	return *pattern && *pattern == c ? pattern + 1 : NULL;
+	return *pattern && *pattern == c ? pattern + 1 : nullptr;
 }
 
 bool filter_glob_matches(const char *pattern, struct bytes text)
 {
-	const uint8_t *at = (const uint8_t *)pattern, *after_star = NULL;
+	const uint8_t *at = (const uint8_t *)pattern, *after_star = nullptr;
 	size_t done = 0, star_end = 0;
 
 	while (done < text.len || *at == '*') {

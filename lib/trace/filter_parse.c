@@ -30,7 +30,7 @@ int filter_fail(const struct filter *filter, size_t place, struct error *err, co
 {
 	const uint8_t *text = (const uint8_t *)filter->text;
 	size_t start = place > CONTEXT ? place - CONTEXT : 0;
-	struct buf shown = { 0 };
+	struct buf shown = {};
 	char reason[1024];
 	va_list arguments;
 	int column = 0;
@@ -118,7 +118,7 @@ static int read_comparison(struct reader *reader, struct term *term)
 
 static int check_cpu_list(struct reader *reader, const char *list)
 {
-	struct cpus cpus = { 0 };
+	struct cpus cpus = {};
 
 	if (!*list || cpus_parse_list(&cpus, list, reader->err))
 		return refuse(reader, "expected a list of CPUs, such as CPUS{0,2-3}");
@@ -264,7 +264,7 @@ struct filter *filter_parse(const char *text, struct error *err)
 	if (!read_filter(&(struct reader){ filter, filter->text, .err = err }))
 		return filter;
 	filter_free(filter);
-	return NULL;
+	return nullptr;
 }
 
 void filter_free(struct filter *filter)

@@ -83,15 +83,15 @@ struct event_type *event_type_new(const struct trace *trace, const char *system,
 	snprintf(head, sizeof(head), "%.*s", (int)MIN(text.len, sizeof(head)), text.data);
 	if (text.len > FORMAT_SIZE_LIMIT ||
 	    sscanf(head, "name: %127s ID: %7[0-9]", name, id) != 2 ||
-	    strtoul(id, NULL, 10) > UINT16_MAX) {
+	    strtoul(id, nullptr, 10) > UINT16_MAX) {
 		error_format(err, "an event format is malformed or larger than 1 MB");
-		return NULL;
+		return nullptr;
 	}
 
 	struct event_type *type = mem_new(struct event_type);
 
 	type->trace = trace;
-	type->id = strtoul(id, NULL, 10);
+	type->id = strtoul(id, nullptr, 10);
 	type->serial = count_type(1);
 	type->system = plain_name(system);
 	type->name = plain_name(name);
@@ -163,8 +163,8 @@ static void add_field(struct event_type *type, const struct tep_format_field *fr
 /* libtraceevent gets only the fields: the print format is slow to parse and is compiled apart. */
 static void parse_fields(struct event_type *type)
 {
-	struct tep_event *parsed = NULL;
-	struct buf text = { 0 };
+	struct tep_event *parsed = nullptr;
+	struct buf text = {};
 
 	event_parser_lock();
 
@@ -223,7 +223,7 @@ const struct field *event_type_field(const struct event_type *type, const char *
 	for (unsigned i = 0; i < type->field_count; i++)
 		if (!strcmp(type->fields[i].name, name))
 			return &type->fields[i];
-	return NULL;
+	return nullptr;
 }
 
 const struct field *event_type_field_of(const struct event_type *type, const char *name,
@@ -231,7 +231,7 @@ const struct field *event_type_field_of(const struct event_type *type, const cha
 {
 	const struct field *field = event_type_field(type, name);
 
-	return field && field->kind == kind ? field : NULL;
+	return field && field->kind == kind ? field : nullptr;
 }
 
 bool event_type_has_symbols(const struct event_type *type)

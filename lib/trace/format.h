@@ -22,13 +22,13 @@ enum {
 	RECORD_BH_OFF = 0x80,
 };
 
-enum field_kind {
+enum field_kind : uint8_t {
 	FIELD_NUMBER, /* 1, 2, 4 or 8 bytes */
 	FIELD_STRING, /* an array of char */
 	FIELD_ARRAY,  /* of element_size numbers; a struct is an array of bytes */
 };
 
-enum field_place {
+enum field_place : uint8_t {
 	FIELD_FIXED,
 	FIELD_DATA_LOC, /* four bytes that hold the length and the offset in the record */
 	FIELD_REL_LOC,	/* the same, with the offset counted from the end of those bytes */
@@ -36,7 +36,7 @@ enum field_place {
 };
 
 /* The commonest numbers, in this machine's byte order, are told by one test. */
-enum field_reading {
+enum field_reading : uint8_t {
 	READ_OTHER,
 	READ_INT,
 	READ_LONG,
@@ -47,10 +47,10 @@ struct field {
 	char *c_type; /* as declared, such as "const char *" or "__data_loc u8[]" */
 	uint16_t offset;
 	uint16_t size; /* 0 for FIELD_TAIL */
-	uint8_t kind;
-	uint8_t place;
+	enum field_kind kind;
+	enum field_place place;
 	uint8_t element_size;
-	uint8_t reading;
+	enum field_reading reading;
 	bool is_signed;
 	bool is_pointer;
 	bool swap; /* its bytes are not in this machine's order */

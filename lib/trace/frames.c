@@ -58,10 +58,10 @@ const char *frame_name(const struct event *stack, uint64_t address)
 
 	if (stack->type->role == ROLE_USER_STACK || event_type_is_user_probe(stack->type))
 		return frame_user_name(stack, address, &name) && *name.function ? name.function
-										: NULL;
+										: nullptr;
 
 	const struct symbol *symbol =
 		symbols_find(&stack->type->trace->symbols, address, stack->ts);
 
-	return symbol ? symbol->name : NULL;
+	return symbol ? symbol->name : nullptr;
 }

@@ -73,7 +73,7 @@ char *function_successor(const char *name)
 	/* System calls have had a prefix since Linux 4.17: __x64_sys_read, __arm64_sys_read. */
 	if (!strncmp(name, "sys_", 4) && !strpbrk(name, "*?[:"))
 		return mem_printf("__*_%s", name);
-	return NULL;
+	return nullptr;
 }
 
 void function_patterns_add(struct strings *patterns, const struct strings *typed)
@@ -124,5 +124,5 @@ void function_names_free(struct function_names *names)
 {
 	intern_free(&names->names);
 	free(names->cache);
-	names->cache = NULL;
+	names->cache = nullptr;
 }

@@ -35,10 +35,10 @@ static inline const struct graph_layout *graph_layout_of(struct graph_layouts *l
 	const struct event_type *type = event->type;
 
 	if (type->role != ROLE_GRAPH_ENTRY && type->role != ROLE_GRAPH_EXIT)
-		return NULL;
+		return nullptr;
 	if (unlikely(type->serial >= layouts->len || !layouts->items[type->serial].known))
 		graph_layout_learn(vec_at(layouts, type->serial), type);
-	return layouts->items[type->serial].function ? &layouts->items[type->serial] : NULL;
+	return layouts->items[type->serial].function ? &layouts->items[type->serial] : nullptr;
 }
 
 static inline uint64_t graph_address(const struct graph_layout *layout, const struct event *event)

@@ -87,7 +87,7 @@ static void close_joined(struct source *source)
 static void close_split(struct source *source)
 {
 	vec_for_each(trace, &source->traces) {
-		(*trace)->strings = (struct map){ 0 };
+		(*trace)->strings = (struct map){};
 		trace_free(*trace);
 	}
 	close_joined(source);

@@ -59,8 +59,9 @@ static int fail_to_sort(const struct log *log, struct error *err)
 static int prepare(struct log *log, const char *sql, struct error *err)
 {
 	sqlite3_finalize(log->statement);
-	return sqlite3_prepare_v2(log->db, sql, -1, &log->statement, NULL) ? fail_to_sort(log, err)
-									   : 0;
+	return sqlite3_prepare_v2(log->db, sql, -1, &log->statement, nullptr)
+		       ? fail_to_sort(log, err)
+		       : 0;
 }
 
 static int set_time(struct loader *self, const struct stamp *stamp, struct error *err)
@@ -179,7 +180,7 @@ static int load(struct loader *self, const char *path, struct error *err)
 	const char *clock = trace_meta(self->first_trace, "clock");
 	struct log *log = self->log;
 
-	if (sqlite3_open("", &log->db) || sqlite3_exec(log->db, setup, NULL, NULL, NULL))
+	if (sqlite3_open("", &log->db) || sqlite3_exec(log->db, setup, nullptr, nullptr, nullptr))
 		return fail_to_sort(log, err);
 	if (prepare(log, "INSERT INTO lines VALUES (?, ?, ?)", err) || read_file(self, path, err))
 		return -1;
@@ -280,7 +281,7 @@ struct source *log_open(const char *path, int64_t offset, const struct source *t
 			struct error *err)
 {
 	if (check_traces(traces, err))
-		return NULL;
+		return nullptr;
 
 	struct log *log = mem_new(struct log);
 	struct loader loader = {
@@ -309,5 +310,5 @@ struct source *log_open(const char *path, int64_t offset, const struct source *t
 	if (log->is_loaded)
 		return &log->source;
 	close_log(&log->source);
-	return NULL;
+	return nullptr;
 }

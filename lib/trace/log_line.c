@@ -27,7 +27,7 @@ static json_t *member(json_t *object, const char *name)
 	json_t *value;
 
 	json_object_foreach(object, key, value) if (!strcasecmp(key, name)) return value;
-	return NULL;
+	return nullptr;
 }
 
 static bool parse_value(const json_t *value, int64_t near, struct stamp *stamp)
@@ -82,7 +82,7 @@ static bool find_in_object(json_t *entry, int64_t near, struct stamp *stamp, str
 
 static bool find_in_json(const char *line, int64_t near, struct stamp *stamp, struct buf *message)
 {
-	json_t *entry = json_loads(line, JSON_ALLOW_NUL | JSON_DISABLE_EOF_CHECK, NULL);
+	json_t *entry = json_loads(line, JSON_ALLOW_NUL | JSON_DISABLE_EOF_CHECK, nullptr);
 	bool found = entry && find_in_object(entry, near, stamp, message);
 
 	json_decref(entry);

@@ -93,7 +93,7 @@ static void gather_state(struct merge *self)
 	self->source.damage.text[0] = 0;
 	vec_for_each(input, &self->inputs) {
 		const char *name = input->given.name;
-		struct strings places = { 0 };
+		struct strings places = {};
 
 		strings_split(&places, input->given.source->damage.text, "\n");
 		vec_for_each(place, &places)
@@ -179,7 +179,7 @@ static int refill(struct merge *self, struct input *input, struct error *err)
 /* The input whose turn it is, or NULL at the end, and the time up to which it stays so. */
 static inline struct input *earliest(struct merge *self, uint64_t *limit)
 {
-	struct input *best = NULL;
+	struct input *best = nullptr;
 
 	*limit = self->leading ? UINT64_MAX : self->reached;
 	vec_for_each(input, &self->inputs) {
@@ -193,7 +193,7 @@ static inline struct input *earliest(struct merge *self, uint64_t *limit)
 			*limit = MIN(*limit, best->next_ts - 1);
 		best = input;
 	}
-	return best && best->next_ts <= *limit ? best : NULL;
+	return best && best->next_ts <= *limit ? best : nullptr;
 }
 
 static inline const void *copy_once(struct merge *self, struct batch *batch, const void *original,

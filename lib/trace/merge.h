@@ -1,6 +1,8 @@
 /* Several sources as one, in order of time. */
 #pragma once
 
+#include <stdckdint.h>
+
 #include "lib/trace/source.h"
 
 struct merge_input {
@@ -20,7 +22,7 @@ static inline uint64_t time_shifted(uint64_t ts, int64_t shift)
 {
 	int64_t sum;
 
-	return __builtin_add_overflow(ts, shift, &sum) ? INT64_MAX : MAX(sum, 0);
+	return ckd_add(&sum, ts, shift) ? INT64_MAX : MAX(sum, 0);
 }
 
 /* What a merge has added to the times of a trace. */

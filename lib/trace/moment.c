@@ -4,7 +4,7 @@
 #include "lib/trace/stamp.h"
 
 /* 2001, or 31 years of uptime. Only a clock that counts from 1970 gets there. */
-#define EPOCH_LIKE (1000000000 * NS_PER_S)
+#define EPOCH_LIKE (1'000'000'000 * NS_PER_S)
 
 const struct trace *moment_wall_clock(const struct source *source)
 {
@@ -78,7 +78,7 @@ int moment_parse(const char *text, const struct source *source, struct moment *m
 	bool is_offset = *text == '+' || text[strspn(text, "0123456789. ")];
 	struct stamp stamp;
 
-	*moment = (struct moment){ 0 };
+	*moment = (struct moment){};
 	if (is_stamp(text, source, &stamp))
 		return source ? place_stamp(text, &stamp, source, moment, err) : 0;
 	/* Without the trace, a number may yet be a count of cycles. */

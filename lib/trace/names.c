@@ -49,7 +49,7 @@ static void free_history(void *value)
 
 size_t names_prune(struct names *names, uint64_t ts)
 {
-	VEC(uint64_t) gone = { 0 };
+	VEC(uint64_t) gone = {};
 	size_t left = 0;
 
 	map_for_each(entry, &names->by_pid) {

@@ -60,7 +60,7 @@ static inline uint64_t page_absolute_time(uint64_t last, uint64_t stamp)
 }
 
 /* The next record, whose time is then page->ts. False at the end, or with bad set. */
-static inline __attribute__((always_inline)) bool page_next(struct page *page, struct bytes *record)
+[[gnu::always_inline]] static inline bool page_next(struct page *page, struct bytes *record)
 {
 	bool swap = page->big_endian != HOST_IS_BIG_ENDIAN;
 

@@ -90,7 +90,7 @@ static void bind_type(struct selected *self, struct binding *binding, const stru
 	struct error unsuited;
 
 	vec_for_each(rule, &self->selection->rules) {
-		struct bound_rule bound = { rule, NULL };
+		struct bound_rule bound = { rule, nullptr };
 
 		if (!rule_names(rule, type))
 			continue;
@@ -373,7 +373,7 @@ static int find_range(struct selected *self, struct error *err)
 	const struct selection *selection = self->selection;
 	const struct source *source = self->inner;
 	const struct trace *clock = moment_wall_clock(source);
-	struct moment from = { 0 }, to = { .last = UINT64_MAX };
+	struct moment from = {}, to = { .last = UINT64_MAX };
 
 	if ((selection->from && moment_parse(selection->from, source, &from, err)) ||
 	    (selection->to && moment_parse(selection->to, source, &to, err)))
@@ -414,13 +414,13 @@ struct source *selection_apply(const struct selection *selection, struct source 
 		self->has_includes |= rule->patterns.len && !rule->excludes;
 	if (find_range(self, err) || (!inner->streaming && check_rules(self, err))) {
 		close_selected(&self->source);
-		return NULL;
+		return nullptr;
 	}
 	/* A process's threads are learnt from events of every type. */
 	inner->hints = (struct source_hints){
-		self->from, self->to, narrows_cpus ? &selection->cpus : NULL,
+		self->from, self->to, narrows_cpus ? &selection->cpus : nullptr,
 		selection->rules.len && !selection->pids.len && !may_hold_stacks(inner) ? wants
-											: NULL,
+											: nullptr,
 		.context = self
 	};
 	self->source.hints = inner->hints;

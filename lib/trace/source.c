@@ -58,7 +58,7 @@ struct source *source_open_fd(int fd, const char *name, const struct source_opti
 	ssize_t len = io_read(fd, head, sizeof(head), -1);
 	struct bytes start = { head, MAX(len, 0) };
 	bool mended = len == sizeof(head) && ktr_mend_head(head);
-	struct source *source = NULL;
+	struct source *source = nullptr;
 
 	if (len < 0)
 		error_format_errno(err, "cannot be read");
@@ -79,7 +79,7 @@ struct source *source_open_fd(int fd, const char *name, const struct source_opti
 		return source;
 	source_close(source);
 	error_prefix(err, "%s ", name);
-	return NULL;
+	return nullptr;
 }
 
 struct source *source_open(const char *path, const struct source_options *options,
@@ -87,7 +87,7 @@ struct source *source_open(const char *path, const struct source_options *option
 {
 	int fd = open_input(path, err);
 	const char *name = strcmp(path, "-") ? path : "standard input";
-	struct source *source = fd < 0 ? NULL : source_open_fd(fd, name, options, err);
+	struct source *source = fd < 0 ? nullptr : source_open_fd(fd, name, options, err);
 
 	io_close(&fd);
 	return source;

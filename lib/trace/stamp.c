@@ -82,7 +82,7 @@ static bool take_month(const char **at, struct written *time)
 	static const char *const months[] = { "january",   "february", "march",	   "april",
 					      "may",	   "june",     "july",	   "august",
 					      "september", "october",  "november", "december",
-					      NULL };
+					      nullptr };
 
 	time->month = take_name(at, months);
 	return time->month;
@@ -91,7 +91,7 @@ static bool take_month(const char **at, struct written *time)
 static void skip_weekday(const char **at)
 {
 	static const char *const days[] = { "monday", "tuesday",  "wednesday", "thursday",
-					    "friday", "saturday", "sunday",    NULL };
+					    "friday", "saturday", "sunday",    nullptr };
 
 	if (take_name(at, days)) {
 		take_char(at, ",");
@@ -246,7 +246,7 @@ static bool take_time_of_day(const char **at, struct written *time)
 
 static long local_zone_at(int64_t seconds)
 {
-	struct tm local = { 0 };
+	struct tm local = {};
 
 	localtime_r(&(time_t){ seconds }, &local);
 	return local.tm_gmtoff;
@@ -281,7 +281,7 @@ static void offer_day(const struct written *time, int64_t midnight, int64_t near
 static int64_t resolve(const struct written *time, int64_t near)
 {
 	int64_t best = INT64_MAX;
-	struct tm today = { 0 };
+	struct tm today = {};
 
 	if (!time->year)
 		gmtime_r(&(time_t){ near }, &today);
@@ -307,7 +307,7 @@ static size_t parse_calendar(const char *text, int64_t near, struct stamp *stamp
 
 	skip_weekday(&start);
 	for (size_t i = 0; i < COUNT_OF(forms); i++) {
-		struct written time = { 0 };
+		struct written time = {};
 		const char *at = start;
 
 		if (!forms[i](&at, &time))

@@ -1,7 +1,6 @@
 /* Timestamps as logs write them and people type them. docs/timeline.md lists the forms. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -60,7 +60,7 @@ void symbols_add_kallsyms_line(struct symbols *symbols, struct bytes line)
 	if (!address || line.len < at + 4 || toupper(line.data[at + 1]) == 'A')
 		return;
 
-	struct bytes name = { line.data + at + 3, line.len - at - 3 }, module = { 0 };
+	struct bytes name = { line.data + at + 3, line.len - at - 3 }, module = {};
 	const uint8_t *tab = memchr(name.data, '\t', name.len);
 
 	if (tab) {
@@ -117,7 +117,7 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 {
 	symbols = symbols_all(symbols);
 
-	const struct symbol *list = symbols->list.items, *best = NULL;
+	const struct symbol *list = symbols->list.items, *best = nullptr;
 	size_t low = vec_count_up_to(&symbols->list, address, address);
 
 	/* Symbols of modules that took each other's place overlap, but only with near neighbours.
@@ -140,7 +140,7 @@ const struct symbol *symbols_find_name(const struct symbols *symbols, const char
 	vec_for_each(symbol, &symbols->list)
 		if (!strcmp(symbol->name, name))
 			return symbol;
-	return NULL;
+	return nullptr;
 }
 
 void symbols_free(struct symbols *symbols)
@@ -149,5 +149,5 @@ void symbols_free(struct symbols *symbols)
 		free(*block);
 	vec_free(&symbols->blocks);
 	vec_free(&symbols->list);
-	*symbols = (struct symbols){ 0 };
+	*symbols = (struct symbols){};
 }

@@ -1,5 +1,7 @@
 #include "lib/trace/timeline.h"
 
+#include <stdckdint.h>
+
 #include "lib/base/json.h"
 #include "lib/base/units.h"
 #include "lib/trace/log.h"
@@ -17,7 +19,7 @@ int timeline_add_offset(struct timeline *timeline, const char *text, const char 
 			struct error *err)
 {
 	const char *equals = strrchr(text, '='), *amount = equals ? equals + 1 : text;
-	struct timeline_offset offset = { 0 };
+	struct timeline_offset offset = {};
 	uint64_t ns;
 
 	if (parse_duration(amount + (*amount == '-' || *amount == '+'), NS_PER_S, &ns, err) ||
@@ -64,7 +66,7 @@ static bool is_for(const struct opening *self, const struct timeline_offset *off
 static const struct timeline_offset *offset_of(const struct opening *self,
 					       const struct merge_input *input)
 {
-	const struct timeline_offset *found = NULL;
+	const struct timeline_offset *found = nullptr;
 
 	vec_for_each(offset, &self->timeline->offsets)
 		if (is_for(self, offset, input))
@@ -146,9 +148,8 @@ static bool place_by_wall(struct merge_input *input, const struct merge_input *p
 		trace_time_at_wall(trace_of(both[i]), wall, &ts);
 		boots[i] = (int64_t)((uint64_t)wall - ts);
 	}
-	if (__builtin_sub_overflow(boots[1], boots[0], &apart) ||
-	    __builtin_add_overflow(apart, placed->shift, &apart) || apart > SHIFT_LIMIT ||
-	    apart < -SHIFT_LIMIT)
+	if (ckd_sub(&apart, boots[1], boots[0]) || ckd_add(&apart, apart, placed->shift) ||
+	    apart > SHIFT_LIMIT || apart < -SHIFT_LIMIT)
 		return false;
 	input->shift = apart;
 	return true;
@@ -273,7 +274,7 @@ static int open_logs(struct opening *self, struct source *traces, struct error *
 static struct source *join(struct opening *self, int failed)
 {
 	const struct merge_input *inputs = self->inputs.items;
-	struct source *source = NULL;
+	struct source *source = nullptr;
 
 	if (failed)
 		vec_for_each(input, &self->inputs)
@@ -296,7 +297,7 @@ struct source *timeline_open(const struct timeline *timeline, const struct strin
 	if (source)
 		source = selection_apply(selection, source, err);
 	if (!source)
-		return NULL;
+		return nullptr;
 
 	/* Logs join afterwards: a choice of events, tasks or CPUs is not about their lines. */
 	struct source_hints hints = source->hints;

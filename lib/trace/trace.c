@@ -67,7 +67,7 @@ struct event_type *trace_declare(struct trace *trace, const char *system, struct
 
 	trace_spend(trace, TYPE_COST + text.len);
 	if (!type)
-		return NULL;
+		return nullptr;
 
 	struct event_type *earlier = map_get(&trace->types_by_id, type->id);
 
@@ -109,7 +109,7 @@ struct event_type *trace_type_named(struct trace *trace, const char *full_name)
 	vec_for_each(type, &trace->types)
 		if (!strcmp((*type)->full_name, full_name))
 			return trace_type(trace, (*type)->id);
-	return NULL;
+	return nullptr;
 }
 
 void trace_add_string(struct trace *trace, uint64_t address, struct bytes text)
@@ -122,7 +122,7 @@ void trace_add_string(struct trace *trace, uint64_t address, struct bytes text)
 static void add_printk_line(struct trace *trace, const char *line)
 {
 	const char *open = strchr(line, '"'), *close = strrchr(line, '"');
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	if (open == close)
 		return;
@@ -134,7 +134,7 @@ static void add_printk_line(struct trace *trace, const char *line)
 			buf_putc(&text, *c);
 		}
 	}
-	trace_add_string(trace, strtoull(line, NULL, 16), buf_bytes(&text));
+	trace_add_string(trace, strtoull(line, nullptr, 16), buf_bytes(&text));
 	buf_free(&text);
 }
 

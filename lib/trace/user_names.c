@@ -19,7 +19,7 @@ struct user_epoch *user_epoch_at(const struct user_epochs *epochs, uint64_t ts)
 {
 	size_t count = epochs ? vec_count_up_to(epochs, since, ts) : 0;
 
-	return count ? &epochs->items[count - 1] : NULL;
+	return count ? &epochs->items[count - 1] : nullptr;
 }
 
 struct user_epoch *user_names_epoch(struct user_names *names, int32_t owner, uint64_t since)
@@ -29,7 +29,7 @@ struct user_epoch *user_names_epoch(struct user_names *names, int32_t owner, uin
 
 	if (at && epochs->items[at - 1].since == since)
 		return &epochs->items[at - 1];
-	vec_push(epochs, (struct user_epoch){ 0 });
+	vec_push(epochs, (struct user_epoch){});
 	memmove(epochs->items + at + 1, epochs->items + at, later * sizeof(*epochs->items));
 	epochs->items[at] = (struct user_epoch){ .since = since };
 	names->weight += EPOCH_WEIGHT + later / MOVES_PER_WEIGHT;
@@ -46,7 +46,7 @@ void user_names_add(struct user_names *names, struct user_epoch *epoch, uint64_t
 		    struct bytes file, struct bytes function, uint64_t offset)
 {
 	size_t stored = names->texts.store.len;
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	if (map_get(&epoch->names, address))
 		return;

@@ -9,11 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 
-void *__wrap_dlopen(const char *path, int flags)
+void *__wrap_dlopen(const char *, int)
 {
-	(void)path;
-	(void)flags;
-	return NULL;
+	return nullptr;
 }
 
 struct passwd *__wrap_getpwnam(const char *name)
@@ -22,7 +20,7 @@ struct passwd *__wrap_getpwnam(const char *name)
 	struct passwd *user;
 
 	if (!file)
-		return NULL;
+		return nullptr;
 	do
 		user = fgetpwent(file);
 	while (user && strcmp(user->pw_name, name) != 0);

@@ -75,10 +75,8 @@ static int load(struct replay *replay, const char *path, struct source *source, 
 	return 0;
 }
 
-static void name_tasks(void *names, struct encoder *encoder, const int32_t *pids, size_t count,
-		       uint64_t last_ts)
+static void name_tasks(void *names, struct encoder *encoder, const int32_t *, size_t, uint64_t)
 {
-	(void)pids, (void)count, (void)last_ts;
 	encoder_name_tasks(encoder, names);
 }
 
@@ -101,7 +99,7 @@ static int flush_until(struct replay *replay, uint64_t until, struct error *err)
 			return -1;
 		any_more |= more;
 	}
-	return ktr_writer_mark(replay->writer, until, NULL, err) ? -1 : any_more;
+	return ktr_writer_mark(replay->writer, until, nullptr, err) ? -1 : any_more;
 }
 
 static int record(struct replay *replay, int fd, struct cost *cost, struct error *err)
@@ -116,7 +114,7 @@ static int record(struct replay *replay, int fd, struct cost *cost, struct error
 	replay->writer = ktr_writer_open(replay->tables.trace, fd, -1, &calls, err);
 	while (replay->writer && more > 0)
 		more = flush_until(replay, until += drain_period(false), err);
-	if (more || ktr_writer_finish(replay->writer, NULL, err))
+	if (more || ktr_writer_finish(replay->writer, nullptr, err))
 		return -1;
 	*cost = (struct cost){ clock_ns(CLOCK_THREAD_CPUTIME_ID) - began,
 			       ktr_writer_size(replay->writer) };

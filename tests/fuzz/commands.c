@@ -78,8 +78,8 @@ static void feed(struct bytes file, bool as_pipe)
 
 void run_command_on(uint8_t choice, struct bytes file)
 {
-	struct strings words = { 0 };
-	struct error err = { 0 };
+	struct strings words = {};
+	struct error err = {};
 
 	strings_split(&words, lines[choice % 128 % COMMAND_COUNT], " ");
 
@@ -89,7 +89,7 @@ void run_command_on(uint8_t choice, struct bytes file)
 	/* Every line gets an input, so no view ever runs live. */
 	strings_split(&words, command->run == diff_command.run ? "/dev/stdin /dev/stdin" : "-i -",
 		      " ");
-	vec_push(&words, NULL);
+	vec_push(&words, nullptr);
 	feed(file, choice >= 128 && command->run != diff_command.run);
 
 	struct arguments arguments = { .command_line = words.items };

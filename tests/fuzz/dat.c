@@ -33,18 +33,17 @@ static void unmap_leftovers(void)
 		uintptr_t start = strtoul(line, &line, 16);
 
 		if (strstr(line, "/memfd:trace.dat"))
-			munmap((void *)start, strtoul(line + 1, NULL, 16) - start);
+			munmap((void *)start, strtoul(line + 1, nullptr, 16) - start);
 	}
 	free(maps);
 }
 
 int child_start(struct child *child, void (*run)(void *context, struct child_output *output),
-		void *context, struct error *err)
+		void *context, struct error *)
 {
 	struct child_output output = { .at = block, .end = block + sizeof(block) };
-	struct buf all = { 0 };
+	struct buf all = {};
 
-	(void)err;
 	sent = &all;
 	/* libtracecmd leaks a little, which in a child is no matter. */
 	__lsan_disable();
@@ -53,7 +52,7 @@ int child_start(struct child *child, void (*run)(void *context, struct child_out
 	unmap_leftovers();
 	child_send(&output);
 	wire_put_le(&all, 8, 0);
-	sent = NULL;
+	sent = nullptr;
 	*child = (struct child){ .blocks = (uint8_t *)all.data };
 	return 0;
 }
@@ -70,7 +69,7 @@ bool child_receive(struct child *child, struct bytes *next)
 void child_stop(struct child *child)
 {
 	free(child->blocks);
-	*child = (struct child){ 0 };
+	*child = (struct child){};
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

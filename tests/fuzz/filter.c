@@ -9,7 +9,8 @@ static int evaluate(const char *text, const struct event *event)
 {
 	struct error err;
 	struct filter *filter = filter_parse(text, &err);
-	struct filter_program *program = filter ? filter_compile(filter, event->type, &err) : NULL;
+	struct filter_program *program =
+		filter ? filter_compile(filter, event->type, &err) : nullptr;
 	int result = program ? filter_matches(program, event) : -1;
 
 	filter_program_free(program);

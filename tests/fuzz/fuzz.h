@@ -16,8 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* The bytes before the next separator, or all that are left. */
 static inline struct bytes take_until(struct wire *in, const char *separator)
 {
-	const uint8_t *end =
-		wire_left(in) ? memmem(in->at, wire_left(in), separator, strlen(separator)) : NULL;
+	const uint8_t *end = wire_left(in)
+				     ? memmem(in->at, wire_left(in), separator, strlen(separator))
+				     : nullptr;
 	struct bytes part = wire_take(in, end ? (size_t)(end - in->at) : wire_left(in));
 
 	wire_take(in, end ? strlen(separator) : 0);

@@ -5,7 +5,7 @@ FUZZ_TARGETS ?= page stamp probe filter kernel_text print dat ktr
 FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%)
 
 # Warnings are gcc's business: clang's differ.
-sanitized = BUILD=$(BUILD)/$(1) CC=clang WERROR=-w \
+sanitized = BUILD=$(BUILD)/$(1) CC=clang-22 WERROR=-w \
 	CFLAGS='-O1 -gline-tables-only -fno-omit-frame-pointer $(2)'
 ASAN_FLAGS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 

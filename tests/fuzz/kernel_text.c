@@ -9,7 +9,7 @@ static void as_hist(uint8_t settings, struct bytes text)
 				      { settings & 1, settings & 2, settings & 4 },
 				      settings & 8 };
 	char *copy = mem_dup(text.data, text.len);
-	struct hist_table table = { 0 };
+	struct hist_table table = {};
 	struct error err;
 
 	hist_text_parse(&table, &layout, copy, &err);
@@ -23,7 +23,7 @@ static void as_latency(struct bytes text)
 	struct extent_reader reader = { .file = &file,
 					.buffer = &(struct dat_buffer){ .is_text = true },
 					.extent = &(struct dat_extent){ .size = text.len } };
-	struct latency_line line = { 0 };
+	struct latency_line line = {};
 
 	for (uint64_t last = 0; latency_next(&reader, &line) == EXTENT_BYTES; last = line.ts)
 		REQUIRE(line.cpu < file.cpu_count && line.ts >= last && line.record.len % 4 == 0 &&
@@ -36,7 +36,7 @@ static void as_latency(struct bytes text)
 
 static void as_tables(struct bytes text)
 {
-	struct trace trace = { 0 };
+	struct trace trace = {};
 
 	trace_add_printk_formats(&trace, text);
 	for (struct wire in = wire_over(text); wire_left(&in);)

@@ -12,7 +12,7 @@ static void put_chunk(struct buf *file, uint8_t kind, struct bytes summary, stru
 		      struct bytes bits)
 {
 	static ZSTD_CCtx *zstd;
-	struct buf body = { 0 };
+	struct buf body = {};
 
 	if (!zstd) {
 		zstd = ZSTD_createCCtx();
@@ -50,16 +50,16 @@ static void add_index(struct buf *file, struct bytes index)
 
 	store_le(tail, 8, file->len);
 	put_chunk(file, CHUNK_INDEX, (struct bytes){ (const uint8_t *)"", 1 }, index,
-		  (struct bytes){ 0 });
+		  (struct bytes){});
 	store_le(tail + 8, 8, file->len);
-	chunk_put(file, CHUNK_TAIL, (struct bytes){ tail, sizeof(tail) }, (struct bytes){ 0 });
+	chunk_put(file, CHUNK_TAIL, (struct bytes){ tail, sizeof(tail) }, (struct bytes){});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct wire in = wire_over((struct bytes){ data, size });
 	uint8_t choice = wire_byte(&in), flags = wire_byte(&in);
-	struct buf file = { 0 }, index = { 0 };
+	struct buf file = {}, index = {};
 
 	ktr_put_head(&file,
 		     &(struct ktr_head){ flags & INPUT_32_BIT ? 4 : 8, flags & INPUT_BIG_ENDIAN });

@@ -19,7 +19,7 @@ static void print(const struct event *event,
 		  void (*put)(struct printer *printer, const struct event *event, struct buf *out))
 {
 	static struct printer *printer;
-	struct buf first = { 0 }, second = { 0 };
+	struct buf first = {}, second = {};
 
 	if (!printer)
 		printer = printer_new();

@@ -6,7 +6,7 @@
 /* What goes to the kernel must stay one command. */
 static void check(const struct probe_request *probe, const struct operands *operands)
 {
-	struct buf line = { 0 };
+	struct buf line = {};
 	struct error err;
 
 	vec_for_each(argument, &probe->arguments)
@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct binary binary = { .machine = machines[(wire_byte(&in) & 15) % COUNT_OF(machines)],
 				 .symbols = { &symbol, 1, 1 } };
 	char *note_text = take_text(&in, "\n\n");
-	struct probe_spec spec = { 0 };
+	struct probe_spec spec = {};
 	struct operands operands;
 	struct error err;
 

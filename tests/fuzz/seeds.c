@@ -32,7 +32,7 @@ static void save(const char *target, struct bytes seed)
 static void save_format(const struct event *event)
 {
 	static struct strings saved;
-	struct buf seed = { 0 };
+	struct buf seed = {};
 
 	if (strings_contain(&saved, event->type->full_name))
 		return;
@@ -60,9 +60,9 @@ static int read_excerpt(struct source *source, struct batch *batch, struct error
 static int write_excerpt(const char *path, const char *format, size_t events)
 {
 	struct error err;
-	struct source *inner = mem_check(source_open(path, &(struct source_options){ 0 }, &err));
+	struct source *inner = mem_check(source_open(path, &(struct source_options){}, &err));
 	struct excerpt excerpt = { *inner, inner, events };
-	struct output_options options = { .fd = memory_file((struct bytes){ 0 }) };
+	struct output_options options = { .fd = memory_file((struct bytes){}) };
 
 	excerpt.source.read = read_excerpt;
 	REQUIRE(!output_named(format, &err)->write(&excerpt.source, &options, &err));
@@ -73,7 +73,7 @@ static int write_excerpt(const char *path, const char *format, size_t events)
 static void unpack(int fd, struct buf *seed)
 {
 	ZSTD_DCtx *zstd = ZSTD_createDCtx();
-	struct buf content = { 0 };
+	struct buf content = {};
 	struct ktr_input input;
 	struct error err;
 
@@ -99,7 +99,7 @@ static void unpack(int fd, struct buf *seed)
 static void save_excerpts(const char *path)
 {
 	int ktr = write_excerpt(path, "ktr", EXCERPT_EVENTS), dat = write_excerpt(path, "dat", 20);
-	struct buf seed = { 0 };
+	struct buf seed = {};
 
 	buf_fill(&seed, 0, 2);
 	unpack(ktr, &seed);

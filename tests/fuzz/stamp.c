@@ -9,7 +9,7 @@ static void try_as_option(const char *text, const struct source *source)
 	struct error err;
 	uint64_t value;
 
-	moment_parse(text, NULL, &moment, &err);
+	moment_parse(text, nullptr, &moment, &err);
 	if (!moment_parse(text, source, &moment, &err))
 		moment_text(source->traces.items[0], (int64_t)moment.first);
 	REQUIRE(parse_duration(text, 1, &value, &err) || value <= INT64_MAX);
@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct trace trace = { .counts_ns = true, .clock_pairs = { &pair, 1, 1 } };
 	struct source source = { .traces = { (struct trace *[]){ &trace }, 1, 1 },
 				 .start = pair.ts };
-	struct buf message = { 0 };
+	struct buf message = {};
 
 	while (wire_left(&in)) {
 		char *line = take_text(&in, "\n");

@@ -60,18 +60,24 @@ install_and_run() {
 
 # The warnings of clang do not depend on optimisation.
 @test "clang builds it without a warning on Debian 12" {
-	make_here -k BUILD=build/debian12-clang CC=clang CFLAGS=-O0 WERROR=-Werror test-programs
+	make_here -k BUILD=build/debian12-clang CC=clang-22 CFLAGS=-O0 WERROR=-Werror test-programs
 }
 
-@test "gcc and clang build it without a warning on Debian 13, where it passes the offline tests" {
-	root=$(debian_root trixie build offline -- clang g++ systemtap-sdt-dev)
-	inside=("$BATS_TEST_DIRNAME/inside" "$root")
+@test "gcc and clang build it without a warning against Debian 13, where it passes the offline tests" {
+	root=$(debian_root trixie libraries -- libcmocka-dev systemtap-sdt-dev libgcc-14-dev)
 	libraries=$root/usr/lib/x86_64-linux-gnu
-	build=(make -s -k -j"$(nproc)" WERROR=-Werror test-programs)
-	"${inside[@]}" "${build[@]}" BUILD=build/debian13-clang CC=clang CFLAGS=-O0
+	build=(make_here -k WERROR=-Werror test-programs PKG_CONFIG="env PKG_CONFIG_SYSROOT_DIR=$root \
+		PKG_CONFIG_LIBDIR=$libraries/pkgconfig:$root/usr/share/pkgconfig pkg-config")
+	"${build[@]}" BUILD=build/debian13-clang CC="clang-22 --sysroot=$root" CFLAGS=-O0
 	# It runs here on Debian 13's libraries, because the tests expect the text of Debian 12's trace-cmd.
-	"${inside[@]}" "${build[@]}" BUILD=build/debian13-gcc \
+	"${build[@]}" BUILD=build/debian13-gcc CC="cc --sysroot=$root" \
 		LDFLAGS="-Wl,--dynamic-linker=$libraries/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath=$libraries"
+	readelf -V "$CHECKOUT/build/debian13-gcc/ktrace" | grep -q GLIBC_2.38
 	# The bats in that folder works only when the real one calls it.
 	PATH=${PATH//"$BATS_LIBEXEC":/} BUILD=build/debian13-gcc "$CHECKOUT"/tests/run cli unit
+}
+
+@test "an older compiler is refused by name" {
+	run -2 make_here BUILD="$PWD/old" CC=gcc-12
+	contains "$output" "needs GCC 16 or Clang 22, which 'gcc-12' is not"
 }

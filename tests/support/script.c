@@ -6,11 +6,10 @@ struct script {
 	size_t taken;
 };
 
-static int read_script(struct source *source, struct batch *batch, struct error *err)
+static int read_script(struct source *source, struct batch *batch, struct error *)
 {
 	struct script *script = container_of(source, struct script, source);
 
-	(void)err;
 	while (script->taken < script->events->len)
 		batch_add(batch, &script->events->events[script->taken++]);
 	return batch->len > 0;
@@ -47,8 +46,8 @@ const struct event_type *script_declare(struct trace *trace, const char *system,
 					const char *fields, const char *print_format)
 {
 	size_t id = trace->types.len;
-	struct strings each = { 0 };
-	struct buf text = { 0 };
+	struct strings each = {};
+	struct buf text = {};
 	struct error err;
 
 	buf_printf(&text, "name: %s\nID: %zu\n%s", name, id, trace_common_fields);

@@ -101,11 +101,10 @@ static void add_event(struct stream *stream, struct batch *batch)
 	batch_add(batch, &(struct event){ stream->ts, type, &task, record, size, cpu });
 }
 
-static int read_stream(struct source *source, struct batch *batch, struct error *err)
+static int read_stream(struct source *source, struct batch *batch, struct error *)
 {
 	struct stream *stream = container_of(source, struct stream, source);
 
-	(void)err;
 	for (; stream->shape.events && !batch_full(batch); stream->shape.events--)
 		add_event(stream, batch);
 	return batch->len > 0;
@@ -152,9 +151,8 @@ int stream_save(struct source *source)
 	return options.fd;
 }
 
-static int describe_batch(void *lines, const struct batch *batch, struct error *err)
+static int describe_batch(void *lines, const struct batch *batch, struct error *)
 {
-	(void)err;
 	batch_for_each(event, batch) {
 		const struct event_type *type = event->type;
 

@@ -10,12 +10,11 @@
 
 #include "tests/support/unit.h"
 
-static void digits_equal_printf(void **state)
+static void digits_equal_printf(void **)
 {
 	char ours[2 * DIGITS_ROOM], theirs[64];
 	uint64_t random = 5;
 
-	(void)state;
 	for (int round = 0; round < 100000; round++) {
 		uint64_t value = random_sized(&random);
 
@@ -34,16 +33,15 @@ static void digits_equal_printf(void **state)
 static void assert_escapes(void (*escape)(struct buf *, struct bytes), const char *text,
 			   const char *expected)
 {
-	struct buf out = { 0 };
+	struct buf out = {};
 
 	escape(&out, bytes_of(text));
 	assert_string_equal(buf_string(&out), expected);
 	buf_free(&out);
 }
 
-static void traced_text_stays_text(void **state)
+static void traced_text_stays_text(void **)
 {
-	(void)state;
 	assert_escapes(escape_terminal, "a\033[2J\né\xff\xc2\x9b", "a\\x1b[2J\\né\\xff\\xc2\\x9b");
 	assert_escapes(escape_terminal, "\xc0\xaf\xed\xa0\x80\xe2\x82",
 		       "\\xc0\\xaf\\xed\\xa0\\x80\\xe2\\x82");
@@ -52,7 +50,7 @@ static void traced_text_stays_text(void **state)
 	assert_escapes(escape_xml, "<a b='&'>", "&lt;a b=&#39;&amp;&#39;&gt;");
 }
 
-static void times_and_sizes_read_as_typed(void **state)
+static void times_and_sizes_read_as_typed(void **)
 {
 	static const struct {
 		const char *text;
@@ -66,7 +64,6 @@ static void times_and_sizes_read_as_typed(void **state)
 	struct error err;
 	uint64_t value;
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(good); i++) {
 		assert_int_equal(parse_duration(good[i].text, NS_PER_S, &value, &err), 0);
 		assert_int_equal(value, good[i].ns);
@@ -79,13 +76,12 @@ static void times_and_sizes_read_as_typed(void **state)
 	assert_string_equal(human_count(1234567).text, "1,234,567");
 }
 
-static void cpu_lists_and_masks_agree(void **state)
+static void cpu_lists_and_masks_agree(void **)
 {
-	struct cpus listed = { 0 }, masked = { 0 };
-	struct buf text = { 0 };
+	struct cpus listed = {}, masked = {};
+	struct buf text = {};
 	struct error err;
 
-	(void)state;
 	assert_int_equal(cpus_parse_list(&listed, "0, 2-3,32", &err), 0);
 	assert_int_equal(cpus_parse_mask(&masked, "0x1,D", &err), 0);
 	assert_memory_equal(&listed, &masked, sizeof(listed));
@@ -96,13 +92,12 @@ static void cpu_lists_and_masks_agree(void **state)
 	buf_free(&text);
 }
 
-static void a_map_agrees_with_an_array(void **state)
+static void a_map_agrees_with_an_array(void **)
 {
 	static void *expected[500];
-	struct map map = { 0 };
+	struct map map = {};
 	uint64_t random = 6;
 
-	(void)state;
 	for (int round = 0; round < 100000; round++) {
 		uint64_t key = random_next(&random) % COUNT_OF(expected);
 
@@ -110,7 +105,7 @@ static void a_map_agrees_with_an_array(void **state)
 		if (round % 2)
 			map_put(&map, key, expected[key] = &expected[round % 7]);
 		else if (map_remove(&map, key))
-			expected[key] = NULL;
+			expected[key] = nullptr;
 	}
 	map_free(&map);
 }
@@ -120,13 +115,12 @@ static int by_value(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static void percentiles_are_within_one_percent(void **state)
+static void percentiles_are_within_one_percent(void **)
 {
 	static uint64_t values[10000];
-	struct histogram histogram = { 0 };
+	struct histogram histogram = {};
 	uint64_t random = 7, counted = 0;
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(values); i++)
 		histogram_add(&histogram, values[i] = random_sized(&random) / 2);
 	qsort(values, COUNT_OF(values), sizeof(*values), by_value);
@@ -153,5 +147,5 @@ int main(void)
 		cmocka_unit_test(percentiles_are_within_one_percent),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -96,11 +96,10 @@ static void add_step(struct batch *batch, struct trace *trace, const struct step
 		  &(struct event){ step->ts, type, &task, record, sizeof(record), step->cpu });
 }
 
-static int read_script(struct source *source, struct batch *batch, struct error *err)
+static int read_script(struct source *source, struct batch *batch, struct error *)
 {
 	struct script *script = container_of(source, struct script, source);
 
-	(void)err;
 	while (script->steps < script->end && batch->len < script->per_batch)
 		add_step(batch, source->traces.items[0], script->steps++);
 	return batch->len > 0;
@@ -156,9 +155,8 @@ static void describe(void *context, struct call_stack *stack, struct call *call)
 	buf_puts(heard, "; ");
 }
 
-static int follow(void *context, const struct batch *batch, struct error *err)
+static int follow(void *context, const struct batch *batch, struct error *)
 {
-	(void)err;
 	batch_for_each(event, batch)
 		calls_follow(context, event);
 	return 0;
@@ -181,24 +179,12 @@ static void expect_calls(const struct step *steps, size_t count, const char *exp
 	}
 }
 
-#define IN(ts, cpu, pid, function, depth)                  \
-	{                                                  \
-		ts, cpu, pid, ENTRY, function, depth, 0, 0 \
-	}
-#define OUT(ts, cpu, pid, function, depth, ns)             \
-	{                                                  \
-		ts, cpu, pid, EXIT, function, depth, ns, 0 \
-	}
-#define SWITCHED(ts, cpu, from, state, to)               \
-	{                                                \
-		ts, cpu, from, SWITCH, 'a', to, state, 0 \
-	}
-#define GAP(ts, cpu, ns)                               \
-	{                                              \
-		ts, cpu, 0, GAP_TYPE_ID, 'a', 0, ns, 0 \
-	}
+#define IN(ts, cpu, pid, function, depth) { ts, cpu, pid, ENTRY, function, depth, 0, 0 }
+#define OUT(ts, cpu, pid, function, depth, ns) { ts, cpu, pid, EXIT, function, depth, ns, 0 }
+#define SWITCHED(ts, cpu, from, state, to) { ts, cpu, from, SWITCH, 'a', to, state, 0 }
+#define GAP(ts, cpu, ns) { ts, cpu, 0, GAP_TYPE_ID, 'a', 0, ns, 0 }
 
-static void a_task_keeps_its_stack_across_cpus_and_each_idle_task_has_its_own(void **state)
+static void a_task_keeps_its_stack_across_cpus_and_each_idle_task_has_its_own(void **)
 {
 	static const struct step steps[] = {
 		IN(10, 0, 5, 'a', 0),	  IN(11, 0, 5, 'b', 1),	     IN(12, 0, 0, 'x', 0),
@@ -206,11 +192,10 @@ static void a_task_keeps_its_stack_across_cpus_and_each_idle_task_has_its_own(vo
 		OUT(20, 1, 5, 'b', 1, 9), OUT(22, 1, 5, 'a', 0, 12),
 	};
 
-	(void)state;
 	expect_calls(steps, COUNT_OF(steps), "x 2/2; y 3/3; ab 9/9; a 3/12; ");
 }
 
-static void time_away_starts_after_the_calls_that_follow_the_switch(void **state)
+static void time_away_starts_after_the_calls_that_follow_the_switch(void **)
 {
 	static const struct step steps[] = {
 		IN(10, 0, 5, 'a', 0),	   SWITCHED(11, 0, 5, 1, 6),
@@ -219,11 +204,10 @@ static void time_away_starts_after_the_calls_that_follow_the_switch(void **state
 		SWITCHED(150, 1, 7, 1, 5), OUT(160, 1, 5, 'a', 0, 150),
 	};
 
-	(void)state;
 	expect_calls(steps, COUNT_OF(steps), "ab 1/1; a 149/150 (100 30 0); ");
 }
 
-static void an_interrupt_counts_once_even_if_it_shows_only_at_its_end(void **state)
+static void an_interrupt_counts_once_even_if_it_shows_only_at_its_end(void **)
 {
 	static const struct step steps[] = {
 		IN(10, 0, 5, 'a', 0),
@@ -234,11 +218,10 @@ static void an_interrupt_counts_once_even_if_it_shows_only_at_its_end(void **sta
 		OUT(20, 0, 5, 'a', 0, 10),
 	};
 
-	(void)state;
 	expect_calls(steps, COUNT_OF(steps), "aij 1/1; ai 3/4 (0 0 1); a 6/10 (0 0 4); ");
 }
 
-static void no_call_is_paired_across_a_gap(void **state)
+static void no_call_is_paired_across_a_gap(void **)
 {
 	static const struct step steps[] = {
 		IN(10, 0, 5, 'a', 0),
@@ -252,11 +235,10 @@ static void no_call_is_paired_across_a_gap(void **state)
 		OUT(200000, 1, 6, 's', 0, 9),
 	};
 
-	(void)state;
 	expect_calls(steps, COUNT_OF(steps), "q 10/10; a cut; b 1/1; s cut; ");
 }
 
-static void calls_that_never_return_are_left_once(void **state)
+static void calls_that_never_return_are_left_once(void **)
 {
 	static const struct step steps[] = {
 		OUT(9, 0, 5, 'z', 0, 1),  IN(10, 0, 5, 'a', 0),	    IN(11, 0, 5, 'b', 1),
@@ -264,12 +246,11 @@ static void calls_that_never_return_are_left_once(void **state)
 		IN(15, 0, 6, 'c', 0),	  OUT(16, 0, 6, 'd', 0, 1), IN(17, 0, 6, 'f', 70000),
 	};
 
-	(void)state;
 	expect_calls(steps, COUNT_OF(steps),
 		     "ab unfinished; a 1/2; e unfinished; c unfinished; f unfinished; ");
 }
 
-static void a_leaf_is_one_line_wherever_a_batch_ends(void **state)
+static void a_leaf_is_one_line_wherever_a_batch_ends(void **)
 {
 	static const struct step steps[] = {
 		IN(1000, 0, 5, 'a', 0),
@@ -294,17 +275,16 @@ static void a_leaf_is_one_line_wherever_a_batch_ends(void **state)
 				       "            task-5     [000]     0.000007: funcgraph_exit: "
 				       "      * 12345.67 us |  } /* a */\n";
 
-	(void)state;
 	for (size_t per_batch = 1; per_batch <= COUNT_OF(steps); per_batch++) {
 		struct output_options options = { .fd = memfd_create("text", 0) };
-		struct buf text = { 0 };
+		struct buf text = {};
 		struct script script;
 		struct error err;
 
 		open_script(&script, steps, COUNT_OF(steps), 0);
 		script.per_batch = per_batch;
 		script.source.traces.items[0]->cpu_count = 0;
-		assert_int_equal(text_write(&script.source, &options, NULL, &err), 0);
+		assert_int_equal(text_write(&script.source, &options, nullptr, &err), 0);
 		lseek(options.fd, 0, SEEK_SET);
 		io_slurp(options.fd, &text);
 		assert_string_equal(buf_string(&text), expected);
@@ -315,7 +295,7 @@ static void a_leaf_is_one_line_wherever_a_batch_ends(void **state)
 }
 
 /* As trace_print_graph_duration and print_graph_retval have them. */
-static void durations_and_values_are_the_kernels(void **state)
+static void durations_and_values_are_the_kernels(void **)
 {
 	static const struct {
 		struct graph_result result;
@@ -330,9 +310,8 @@ static void durations_and_values_are_the_kernels(void **state)
 		{ { 123456789012, 0, false }, "$ 123456789 us |  f();" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		struct buf line = { 0 };
+		struct buf line = {};
 
 		graph_line_put(&line, GRAPH_LEAF, (struct bytes){ (uint8_t[COPY_STEP]){ 'f' }, 1 },
 			       0, &cases[i].result);
@@ -341,9 +320,8 @@ static void durations_and_values_are_the_kernels(void **state)
 	}
 }
 
-static void a_name_matches_its_variants_and_no_longer_name(void **state)
+static void a_name_matches_its_variants_and_no_longer_name(void **)
 {
-	(void)state;
 	assert_true(function_matches("getname", "getname.part.0"));
 	assert_false(function_matches("getname", "getname_flags"));
 	assert_false(function_matches("", "getname"));
@@ -366,5 +344,5 @@ int main(void)
 		cmocka_unit_test(a_name_matches_its_variants_and_no_longer_name),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

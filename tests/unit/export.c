@@ -10,9 +10,8 @@
 
 #include "tests/support/unit.h"
 
-static int add_row(void *context, int count, char **values, char **names)
+static int add_row(void *context, int count, char **values, char **)
 {
-	(void)names;
 	for (int i = 0; i < count; i++)
 		buf_printf(context, "%s%c", values[i] ? values[i] : "-", i + 1 < count ? ',' : ';');
 	return 0;
@@ -22,13 +21,13 @@ static int add_row(void *context, int count, char **values, char **names)
 static void assert_rows(struct source *source, const char *query, const char *expected)
 {
 	struct sql_tables tables = { .source = source };
-	struct buf rows = { 0 };
+	struct buf rows = {};
 	struct error err;
 
 	assert_int_equal(sqlite3_open(":memory:", &tables.db), SQLITE_OK);
 	if (sql_tables_start(&tables, &err) || sql_tables_load(&tables, &err))
 		assert_string_equal(err.text, "");
-	sqlite3_exec(tables.db, query, add_row, &rows, NULL);
+	sqlite3_exec(tables.db, query, add_row, &rows, nullptr);
 	assert_string_equal(sqlite3_errmsg(tables.db), "not an error");
 	assert_string_equal(buf_string(&rows), expected);
 	sql_tables_free(&tables);
@@ -37,7 +36,7 @@ static void assert_rows(struct source *source, const char *query, const char *ex
 	buf_free(&rows);
 }
 
-static void table_names_never_collide(void **state)
+static void table_names_never_collide(void **)
 {
 	static const char *const events[][2] = {
 		{ "b", "same" },	  { "a", "SAME" },   { "c", "tasks" }, { "d", "select" },
@@ -47,7 +46,6 @@ static void table_names_never_collide(void **state)
 	struct trace *trace = script_add_trace(source, 8, false);
 	uint8_t record[8];
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(events); i++)
 		script_add(source, script_declare(trace, events[i][0], events[i][1], "", "\"\""),
 			   record, sizeof(record));
@@ -57,13 +55,12 @@ static void table_names_never_collide(void **state)
 		    "SAME;b_same;c_tasks;select;e_b_same;x_y_z;event_sqlite_sqlite_x_8;7;1;");
 }
 
-static void column_names_never_collide(void **state)
+static void column_names_never_collide(void **)
 {
 	struct source *source = script_open();
 	struct trace *trace = script_add_trace(source, 8, false);
 	uint8_t record[] = { [8] = 1, 2, 3, 4, 5 };
 
-	(void)state;
 	script_add(source,
 		   script_declare(trace, "s", "e",
 				  "u8 TS:8:1;u8 field_ts:9:1;u8 a:10:1;u8 A:11:1;u8 from:12:1",
@@ -72,7 +69,7 @@ static void column_names_never_collide(void **state)
 	assert_rows(source, "SELECT field_ts, field_ts_2, a, a_2, \"from\" FROM e", "1,2,3,4,5;");
 }
 
-static void a_merge_has_the_fields_of_each_kernel(void **state)
+static void a_merge_has_the_fields_of_each_kernel(void **)
 {
 	struct source *source = script_open();
 	struct trace *old = script_add_trace(source, 4, true),
@@ -80,7 +77,6 @@ static void a_merge_has_the_fields_of_each_kernel(void **state)
 	uint8_t first[] = { [8] = 0xff, 0xff, 0xff, 0xfe, 7 };
 	uint8_t second[] = { [8] = 9, [12] = 3, [15] = 0 };
 
-	(void)state;
 	json_object_set_new(old->meta, "label", json_string("old"));
 	json_object_set_new(new->meta, "label", json_string("new"));
 	script_add(source, script_declare(old, "s", "e", "int both:8:4;u8 gone:12:1", "\"\""),
@@ -91,9 +87,8 @@ static void a_merge_has_the_fields_of_each_kernel(void **state)
 		    "old,-2,7,-;new,3,-,9;2;");
 }
 
-static void the_view_of_all_events_takes_any_number_of_tables(void **state)
+static void the_view_of_all_events_takes_any_number_of_tables(void **)
 {
-	(void)state;
 	for (int count = 0; count <= 900; count += 900) {
 		struct source *source = script_open();
 		struct trace *trace = script_add_trace(source, 8, false);
@@ -110,7 +105,7 @@ static void the_view_of_all_events_takes_any_number_of_tables(void **state)
 }
 
 /* Linux 3.9 to 4.1 mark preemption with a bit that the importer takes for another state. */
-static void old_kernels_are_preempted_as_perfetto_expects(void **state)
+static void old_kernels_are_preempted_as_perfetto_expects(void **)
 {
 	static const char fields[] = "char prev_comm[4]:8:4;int prev_pid:12:4;int prev_prio:16:4;"
 				     "int prev_state:20:4;char next_comm[4]:24:4;int next_pid:28:4;"
@@ -123,7 +118,6 @@ static void old_kernels_are_preempted_as_perfetto_expects(void **state)
 	uint8_t record[36] = { [21] = 1024 >> 8 }, written[1024];
 	struct error err;
 
-	(void)state;
 	script_add(source,
 		   script_declare(trace, "sched", "sched_switch", fields,
 				  "\"%s\", REC->prev_state & 1024 ? \"+\" : \"\""),
@@ -137,13 +131,12 @@ static void old_kernels_are_preempted_as_perfetto_expects(void **state)
 	source_close(source);
 }
 
-static void protobuf_lengths_are_varints(void **state)
+static void protobuf_lengths_are_varints(void **)
 {
 	static const size_t lengths[] = { 0, 1, 127, 128, 16383, 16384, 2097151, 2097152 };
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-		struct buf out = { 0 }, expected = { 0 };
+		struct buf out = {}, expected = {};
 		size_t start = protobuf_begin(&out, 1);
 
 		buf_fill(&out, 'x', lengths[i]);
@@ -169,5 +162,5 @@ int main(void)
 		cmocka_unit_test(protobuf_lengths_are_varints),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

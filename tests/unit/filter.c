@@ -14,7 +14,7 @@ static int verdict(const char *text)
 	const struct task task = { 77, 77, "bash" };
 	struct event event = EVENT_OF(type, record);
 	struct filter *filter = filter_parse(text, &err);
-	struct filter_program *program = filter ? filter_compile(filter, type, &err) : NULL;
+	struct filter_program *program = filter ? filter_compile(filter, type, &err) : nullptr;
 
 	event.task = &task;
 	event.cpu = 3;
@@ -31,9 +31,8 @@ static int verdict(const char *text)
 #define REFUSED(filter, reason) \
 	(assert_int_equal(verdict(filter), -1), assert_non_null(strstr(err.text, reason)))
 
-static void numbers_compare_in_the_fields_type(void **state)
+static void numbers_compare_in_the_fields_type(void **)
 {
-	(void)state;
 	HOLDS("i < 0 && i == -5 && i >= -5 && i <= -5 && i > -6 && i != 5");
 	HOLDS("u > 0x7fffffff && ul > 1 && l < 0 && s == -300 && tiny<0");
 	HOLDS("byte == 0310 && byte == 456 && i == 0xfffffffb");
@@ -50,9 +49,8 @@ static void numbers_compare_in_the_fields_type(void **state)
 #pragma GCC diagnostic ignored "-Wparentheses"
 #define LOGIC_AS_C(...) assert_int_equal(verdict(#__VA_ARGS__), (__VA_ARGS__))
 
-static void logic_has_the_precedence_of_c(void **state)
+static void logic_has_the_precedence_of_c(void **)
 {
-	(void)state;
 	for (int bits = 0; bits < 16; bits++) {
 		int i = record.i = bits & 1, u = record.u = bits & 2;
 		int l = record.l = bits & 4, s = record.s = bits & 8;
@@ -67,9 +65,8 @@ static void logic_has_the_precedence_of_c(void **state)
 	HOLDS(" 0 ");
 }
 
-static void strings_compare_and_glob(void **state)
+static void strings_compare_and_glob(void **)
 {
-	(void)state;
 	HOLDS("name == \"kworker/0:1\" && path == '/bin/sh' && near != \"re\"");
 	HOLDS("name == kworker/0:1 && (path ~ */sh)");
 	FAILS("name == \"kworker*\"");
@@ -87,9 +84,8 @@ static void strings_compare_and_glob(void **state)
 	REFUSED("label.ustring == \"a\"", "memory");
 }
 
-static void cpus_tasks_and_functions(void **state)
+static void cpus_tasks_and_functions(void **)
 {
-	(void)state;
 	HOLDS("CPU == 3 && cpu > 2 && common_cpu != 0 && COMM == \"bash\" && comm ~ \"b*\"");
 	FAILS("CPU & 1");
 	HOLDS("CPU & CPUS{2-4} && CPU == CPUS{3} && CPU != CPUS{2-3} && byte & CPUS{200}");
@@ -103,11 +99,10 @@ static void cpus_tasks_and_functions(void **state)
 	REFUSED("CPU & CPUS{}", "list");
 }
 
-static void a_real_field_hides_a_pseudo_field(void **state)
+static void a_real_field_hides_a_pseudo_field(void **)
 {
 	struct event_type *usual = type;
 
-	(void)state;
 	type = declare(trace, "test", "own",
 		       "\tfield:char comm[16];\toffset:8;\tsize:16;\tsigned:0;\n\tfield:int "
 		       "cpu;\toffset:24;\tsize:4;\tsigned:1;\n",
@@ -116,11 +111,10 @@ static void a_real_field_hides_a_pseudo_field(void **state)
 	type = usual;
 }
 
-static void errors_point_at_the_place(void **state)
+static void errors_point_at_the_place(void **)
 {
 	char text[5000] = "";
 
-	(void)state;
 	REFUSED("i == 1 && nane == 2", "name?\n  i == 1 && nane == 2\n            ^");
 	REFUSED("i = 1", "\n  i = 1\n    ^");
 	REFUSED("(i == 1", "not closed");
@@ -149,7 +143,7 @@ int main(void)
 	type = declare(trace, "test", "sample", sample_fields, "\"\"");
 	record = sample_record();
 
-	int failures = cmocka_run_group_tests(tests, NULL, NULL);
+	int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
 
 	trace_free(trace);
 	return failures;

@@ -26,9 +26,8 @@ static void assert_field(const char *declaration, enum field_kind kind, unsigned
 	free(line);
 }
 
-static void the_forms_of_kernels_are_read(void **state)
+static void the_forms_of_kernels_are_read(void **)
 {
-	(void)state;
 	assert_field("u32 a[4]", FIELD_ARRAY, 4);
 	assert_field("char a[TASK_COMM_LEN]", FIELD_STRING, 1);
 	assert_field("__u8 a[sizeof(struct in6_addr)]", FIELD_ARRAY, 1);
@@ -43,7 +42,7 @@ static void the_forms_of_kernels_are_read(void **state)
 }
 
 /* libtraceevent crashes on the second, and leaks on others. */
-static void a_broken_line_leaves_a_type_without_fields(void **state)
+static void a_broken_line_leaves_a_type_without_fields(void **)
 {
 	static const char *const lines[] = {
 		"int a[",
@@ -56,7 +55,6 @@ static void a_broken_line_leaves_a_type_without_fields(void **state)
 		"LOCAL_PR_FMT a;\toffset:8;\tsize:4;\n",
 	};
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(lines); i++)
 		assert_int_equal(type_with(lines[i])->field_count, 0);
 }
@@ -70,7 +68,7 @@ int main(void)
 
 	trace = trace_new(8, false);
 
-	int failed = cmocka_run_group_tests(tests, NULL, NULL);
+	int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
 
 	trace_free(trace);
 	return failed;

@@ -22,12 +22,11 @@ static const char saved[] =
 
 static const struct hist_layout layout = { 2, { true, false }, true };
 
-static void every_table_gives_its_rows(void **state)
+static void every_table_gives_its_rows(void **)
 {
-	struct hist_table table = { 0 };
+	struct hist_table table = {};
 	struct error err;
 
-	(void)state;
 	assert_int_equal(hist_text_parse(&table, &layout, saved, &err), 0);
 	assert_int_equal(table.rows.len, 3);
 	assert_string_equal(table.rows.items[0].keys[0].text, "counted");
@@ -40,13 +39,12 @@ static void every_table_gives_its_rows(void **state)
 	vec_free(&table.rows);
 }
 
-static void drops_are_counted_and_missing_rows_refused(void **state)
+static void drops_are_counted_and_missing_rows_refused(void **)
 {
 	static const struct hist_layout one_number = { .key_count = 1 };
-	struct hist_table table = { 0 };
+	struct hist_table table = {};
 	struct error err;
 
-	(void)state;
 	assert_int_equal(hist_text_parse(&table, &one_number,
 					 "{ pos:          7 } hitcount:          3\n\nTotals:\n"
 					 "    Hits: 3\n    Entries: 1\n    Dropped: 41\n",
@@ -60,12 +58,11 @@ static void drops_are_counted_and_missing_rows_refused(void **state)
 	vec_free(&table.rows);
 }
 
-static void a_cut_before_the_totals_is_refused(void **state)
+static void a_cut_before_the_totals_is_refused(void **)
 {
-	(void)state;
 	for (size_t len = 0; len < (size_t)(strstr(saved, "Dropped:") - saved); len++) {
 		char *text = mem_strndup(saved, len);
-		struct hist_table table = { 0 };
+		struct hist_table table = {};
 		struct error err;
 
 		assert_int_equal(hist_text_parse(&table, &layout, text, &err), -1);
@@ -82,5 +79,5 @@ int main(void)
 		cmocka_unit_test(a_cut_before_the_totals_is_refused),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

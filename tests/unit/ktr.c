@@ -21,7 +21,7 @@ static void *write_all(void *context)
 
 	io_write(feed->fd, feed->file.data, feed->file.len);
 	close(feed->fd);
-	return NULL;
+	return nullptr;
 }
 
 static bool (*wanted)(void *context, struct event_type *type);
@@ -40,9 +40,9 @@ static bool read_back(struct bytes file, bool piped, bool verify, struct buf *li
 
 	struct feed feed = { file, ends[1] };
 
-	pthread_create(&feeder, NULL, write_all, &feed);
+	pthread_create(&feeder, nullptr, write_all, &feed);
 	if (!piped) {
-		pthread_join(feeder, NULL);
+		pthread_join(feeder, nullptr);
 		lseek(ends[0], 0, SEEK_SET);
 	}
 
@@ -60,7 +60,7 @@ static bool read_back(struct bytes file, bool piped, bool verify, struct buf *li
 	source_close(source);
 	close(ends[0]);
 	if (piped)
-		pthread_join(feeder, NULL);
+		pthread_join(feeder, nullptr);
 	buf_string(lines);
 	return whole;
 }
@@ -76,16 +76,15 @@ static void make(struct stream_shape shape, struct buf *file, struct buf *lines)
 	close(fd);
 }
 
-static void any_stream_comes_back(void **state)
+static void any_stream_comes_back(void **)
 {
 	static const size_t sizes[] = { 0, 1, 2, 30, 500, 5000, 5000, 80000 };
 
-	(void)state;
 	for (uint64_t seed = 0; seed < 3 * COUNT_OF(sizes); seed++) {
 		struct stream_shape shape = { seed, sizes[seed % COUNT_OF(sizes)],
 					      1 + seed * seed % 70, seed % 2 ? 4 : 8,
 					      .big_endian = seed % 3 == 1 };
-		struct buf file = { 0 }, expected = { 0 }, got = { 0 };
+		struct buf file = {}, expected = {}, got = {};
 
 		make(shape, &file, &expected);
 		for (int piped = 0; piped < 2; piped++) {
@@ -109,12 +108,11 @@ static void assert_drawn_from(const char *part, const char *whole)
 	}
 }
 
-static void a_cut_file_says_so_and_gives_only_true_events(void **state)
+static void a_cut_file_says_so_and_gives_only_true_events(void **)
 {
-	struct buf file = { 0 }, expected = { 0 }, got = { 0 };
+	struct buf file = {}, expected = {}, got = {};
 	uint64_t random = 1;
 
-	(void)state;
 	make((struct stream_shape){ 7, 600, 8, .long_size = 8 }, &file, &expected);
 	for (int round = 0; round < 1000; round++) {
 		struct bytes cut = { (uint8_t *)file.data, random_next(&random) % file.len };
@@ -131,12 +129,11 @@ static void a_cut_file_says_so_and_gives_only_true_events(void **state)
 	buf_free(&got);
 }
 
-static void a_flipped_byte_is_found_and_the_rest_is_read(void **state)
+static void a_flipped_byte_is_found_and_the_rest_is_read(void **)
 {
-	struct buf file = { 0 }, expected = { 0 }, got = { 0 };
+	struct buf file = {}, expected = {}, got = {};
 	uint64_t random = 2;
 
-	(void)state;
 	make((struct stream_shape){ 8, 600, 8, .long_size = 8 }, &file, &expected);
 	for (int round = 0; round < 1000; round++) {
 		size_t at = random_next(&random) % file.len;
@@ -162,11 +159,10 @@ static void a_flipped_byte_is_found_and_the_rest_is_read(void **state)
 /* Chunks this large are decoded ahead on other threads, or from a pipe in pieces. */
 static const struct stream_shape long_stream = { 9, 200000, 2, .long_size = 8 };
 
-static void damage_to_a_large_chunk_costs_only_that_chunk(void **state)
+static void damage_to_a_large_chunk_costs_only_that_chunk(void **)
 {
-	struct buf file = { 0 }, expected = { 0 }, got = { 0 };
+	struct buf file = {}, expected = {}, got = {};
 
-	(void)state;
 	make(long_stream, &file, &expected);
 	for (int piped = 0; piped < 2; piped++) {
 		assert_true(read_back(buf_bytes(&file), piped, false, &got));
@@ -184,15 +180,14 @@ static void damage_to_a_large_chunk_costs_only_that_chunk(void **state)
 	buf_free(&got);
 }
 
-static void a_batch_outlives_later_reads_and_its_source(void **state)
+static void a_batch_outlives_later_reads_and_its_source(void **)
 {
 	int fd = stream_save(stream_open(long_stream));
 	struct error err;
-	struct source *source = source_open_fd(fd, "it", &(struct source_options){ 0 }, &err);
+	struct source *source = source_open_fd(fd, "it", &(struct source_options){}, &err);
 	struct batch *first = batch_new(), *later = batch_new();
-	struct buf before = { 0 }, after = { 0 };
+	struct buf before = {}, after = {};
 
-	(void)state;
 	assert_int_equal(source_read(source, first, &err), 1);
 	assert_true(first->len > 0);
 	batch_for_each(event, first)
@@ -210,9 +205,8 @@ static void a_batch_outlives_later_reads_and_its_source(void **state)
 	close(fd);
 }
 
-static bool is_rare(void *context, struct event_type *type)
+static bool is_rare(void *, struct event_type *type)
 {
-	(void)context;
 	return strcmp(type->name, "kind0") != 0;
 }
 
@@ -230,12 +224,11 @@ static size_t flip_bodies(struct buf *file, enum chunk_kind kind)
 	return count;
 }
 
-static void rare_types_come_from_their_copy_or_else_from_the_chunk(void **state)
+static void rare_types_come_from_their_copy_or_else_from_the_chunk(void **)
 {
-	struct buf file = { 0 }, all = { 0 }, expected = { 0 }, got = { 0 };
-	struct strings lines = { 0 };
+	struct buf file = {}, all = {}, expected = {}, got = {};
+	struct strings lines = {};
 
-	(void)state;
 	make((struct stream_shape){ 10, 200000, 2, 8, .is_skewed = true }, &file, &all);
 	assert_true(read_back(buf_bytes(&file), true, false, &got));
 	assert_true(!strcmp(got.data, all.data));
@@ -249,7 +242,7 @@ static void rare_types_come_from_their_copy_or_else_from_the_chunk(void **state)
 		wanted = is_rare;
 		assert_true(read_back(buf_bytes(&file), false, false, &got));
 		assert_string_equal(got.data, expected.data);
-		wanted = NULL;
+		wanted = nullptr;
 		assert_false(read_back(buf_bytes(&file), false, true, &got));
 		flip_bodies(&file, *kind);
 	}
@@ -272,5 +265,5 @@ int main(void)
 	};
 
 	signal(SIGPIPE, SIG_IGN);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,9 +10,8 @@ static void start(const struct latency_kind *kind)
 	begin(&s, (struct latency_options){ .kind = kind });
 }
 
-static void handlers_nest_and_only_their_own_cpus_gaps_cut_them(void **state)
+static void handlers_nest_and_only_their_own_cpus_gaps_cut_them(void **)
 {
-	(void)state;
 	start(&irq_kind);
 	EMIT(&s, 100, 0, 1, "softirq_entry", 3);
 	EMIT(&s, 101, 1, 2, "softirq_entry", 3);
@@ -26,14 +25,13 @@ static void handlers_nest_and_only_their_own_cpus_gaps_cut_them(void **state)
 	end(&s);
 }
 
-static void sections_overlap_and_leave_out_idle_time(void **state)
+static void sections_overlap_and_leave_out_idle_time(void **)
 {
 	const struct latency_kind *const kinds[] = { &irqsoff_kind, &preemptoff_kind,
 						     &preemptirqsoff_kind };
 	const char *const expected[] = { "110 30, 200 7, 9000 4", "100 20, 190 17, 9000 9",
 					 "100 40, 190 17, 9000 9" };
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		start(kinds[i]);
 		EMIT(&s, 100, 0, 1, "preempt_disable", 0);
@@ -51,9 +49,8 @@ static void sections_overlap_and_leave_out_idle_time(void **state)
 	}
 }
 
-static void without_idle_events_a_section_that_meets_the_idle_task_is_left_out(void **state)
+static void without_idle_events_a_section_that_meets_the_idle_task_is_left_out(void **)
 {
-	(void)state;
 	start(&preemptoff_kind);
 	EMIT(&s, 100, 0, 1, "preempt_disable", 0);
 	EMIT(&s, 110, 0, 0, "irq_enable", 0);
@@ -65,14 +62,13 @@ static void without_idle_events_a_section_that_meets_the_idle_task_is_left_out(v
 }
 
 /* The numbers are from each architecture's system call table in the kernel. */
-static void system_calls_have_the_names_of_the_traced_machine(void **state)
+static void system_calls_have_the_names_of_the_traced_machine(void **)
 {
 	static const char *const machines[][2] = {
 		{ "x86_64", "uname" }, { "aarch64", "read" }, { "armv7l", "dup2" },
 		{ "i686", "dup2" },    { "riscv64", "read" }, { "", "syscall_63" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(machines); i++) {
 		start(&syscall_kind);
 		add_trace(&s, machines[i][0]);
@@ -83,9 +79,8 @@ static void system_calls_have_the_names_of_the_traced_machine(void **state)
 	}
 }
 
-static void a_call_in_both_kinds_of_event_counts_once(void **state)
+static void a_call_in_both_kinds_of_event_counts_once(void **)
 {
-	(void)state;
 	start(&syscall_kind);
 	EMIT(&s, 100, 0, 1, "sys_enter_newfstat", 5, 77);
 	EMIT(&s, 100, 0, 1, "sys_enter", 5);
@@ -96,9 +91,8 @@ static void a_call_in_both_kinds_of_event_counts_once(void **state)
 	end(&s);
 }
 
-static void block_requests_keep_their_owner_through_a_requeue(void **state)
+static void block_requests_keep_their_owner_through_a_requeue(void **)
 {
-	(void)state;
 	start(&block_kind);
 	EMIT_TEXT(&s, 100, 0, 5, "block_getrq", "WS", 8 << 20 | 16, 64, 8);
 	EMIT_TEXT(&s, 110, 0, 9, "block_rq_issue", "WS", 8 << 20 | 16, 64, 8);
@@ -112,9 +106,8 @@ static void block_requests_keep_their_owner_through_a_requeue(void **state)
 	end(&s);
 }
 
-static void a_lost_completion_does_not_shift_later_requests(void **state)
+static void a_lost_completion_does_not_shift_later_requests(void **)
 {
-	(void)state;
 	start(&block_kind);
 	EMIT_TEXT(&s, 100, 0, 5, "block_rq_issue", "R", 1, 64, 8);
 	lose(&s, 110, 120, 1);
@@ -125,9 +118,8 @@ static void a_lost_completion_does_not_shift_later_requests(void **state)
 	end(&s);
 }
 
-static void a_mutex_that_spins_and_then_sleeps_is_one_wait(void **state)
+static void a_mutex_that_spins_and_then_sleeps_is_one_wait(void **)
 {
-	(void)state;
 	start(&lock_kind);
 	EMIT(&s, 100, 0, 5, "contention_begin", 0x1000, 33);
 	EMIT(&s, 110, 0, 5, "contention_begin", 0x1008, 1);
@@ -138,9 +130,8 @@ static void a_mutex_that_spins_and_then_sleeps_is_one_wait(void **state)
 	end(&s);
 }
 
-static void spans_pair_by_key_and_forget_starts_that_never_end(void **state)
+static void spans_pair_by_key_and_forget_starts_that_never_end(void **)
 {
-	(void)state;
 	begin(&s, (struct latency_options){ .kind = &span_kind,
 					    .start = "open",
 					    .end = "app:close",
@@ -154,20 +145,18 @@ static void spans_pair_by_key_and_forget_starts_that_never_end(void **state)
 	end(&s);
 }
 
-static int count_interval(void *context, const struct latency_interval *interval, struct error *err)
+static int count_interval(void *context, const struct latency_interval *interval, struct error *)
 {
-	(void)err;
 	json_array_append_new(context, json_pack("{sIsIsI}", "ts", (json_int_t)interval->ts,
 						 "until", (json_int_t)interval->until, "count",
 						 (json_int_t)interval->all.count));
 	return 0;
 }
 
-static void intervals_cover_the_trace_and_empty_ones_come_as_one(void **state)
+static void intervals_cover_the_trace_and_empty_ones_come_as_one(void **)
 {
 	json_t *intervals = json_array();
 
-	(void)state;
 	begin(&s, (struct latency_options){ .kind = &span_kind,
 					    .start = "open",
 					    .end = "open",
@@ -181,11 +170,10 @@ static void intervals_cover_the_trace_and_empty_ones_come_as_one(void **state)
 	end(&s);
 }
 
-static void figures_worst_cases_and_heat_agree_on_a_ramp(void **state)
+static void figures_worst_cases_and_heat_agree_on_a_ramp(void **)
 {
 	uint64_t ts = 0, cells = 0;
 
-	(void)state;
 	begin(&s, (struct latency_options){ .kind = &span_kind,
 					    .start = "open",
 					    .end = "open",
@@ -223,5 +211,5 @@ int main(void)
 		cmocka_unit_test(figures_worst_cases_and_heat_agree_on_a_ramp),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

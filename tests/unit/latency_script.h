@@ -53,8 +53,8 @@ static void add_trace(struct script *script, const char *machine)
 	json_object_set_new(script->trace->meta, "machine", json_string(machine));
 	vec_push(&script->source.traces, script->trace);
 	for (size_t id = 0; id < COUNT_OF(formats); id++) {
-		struct strings names = { 0 };
-		struct buf text = { 0 };
+		struct strings names = {};
+		struct buf text = {};
 
 		buf_printf(&text, "name: %s\nID: %zu\n%s", formats[id][1], id + 100,
 			   trace_common_fields);
@@ -99,7 +99,7 @@ static void emit(struct script *script, uint64_t ts, unsigned cpu, int pid, cons
 		 const char *text, const int64_t values[8])
 {
 	struct task task = { pid, pid / 10 * 10, "" };
-	uint8_t record[256] = { 0 };
+	uint8_t record[256] = {};
 	size_t id = 0;
 
 	while (strcmp(formats[id][1], name) != 0)
@@ -143,8 +143,8 @@ static void finish(struct script *script)
 /* Compares some keys of each object of an array, as "1 a, 2 b", and releases the array. */
 static void expect(json_t *objects, const char *keys, const char *expected)
 {
-	struct strings names = { 0 };
-	struct buf text = { 0 };
+	struct strings names = {};
+	struct buf text = {};
 
 	strings_split(&names, keys, " ");
 	for (size_t i = 0; i < json_array_size(objects); i++) {

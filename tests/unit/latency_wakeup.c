@@ -34,9 +34,8 @@ static void expect_ran_instead(struct worst *worst, const char *expected)
 	json_decref(cards);
 }
 
-static void a_wait_is_shared_out_across_a_migration(void **state)
+static void a_wait_is_shared_out_across_a_migration(void **)
 {
-	(void)state;
 	start();
 	switch_to(10, 0, 0, RUNNABLE, 1);
 	switch_to(20, 1, 0, RUNNABLE, 2);
@@ -54,9 +53,8 @@ static void a_wait_is_shared_out_across_a_migration(void **state)
 	end(&s);
 }
 
-static void the_wait_starts_at_waking_on_the_cpu_that_the_waker_chose(void **state)
+static void the_wait_starts_at_waking_on_the_cpu_that_the_waker_chose(void **)
 {
-	(void)state;
 	start();
 	switch_to(10, 2, 0, RUNNABLE, 3);
 	EMIT(&s, 100, 0, 1, "sched_waking", 5, 1, 120);
@@ -67,9 +65,8 @@ static void the_wait_starts_at_waking_on_the_cpu_that_the_waker_chose(void **sta
 	end(&s);
 }
 
-static void a_task_that_never_left_its_cpu_did_not_wait(void **state)
+static void a_task_that_never_left_its_cpu_did_not_wait(void **)
 {
-	(void)state;
 	start();
 	switch_to(10, 0, 0, RUNNABLE, 5);
 	wake(100, 1, 1, 5, 0);
@@ -83,9 +80,8 @@ static void a_task_that_never_left_its_cpu_did_not_wait(void **state)
 	end(&s);
 }
 
-static void a_wakeup_that_overtakes_the_sleep_counts_from_the_sleep(void **state)
+static void a_wakeup_that_overtakes_the_sleep_counts_from_the_sleep(void **)
 {
-	(void)state;
 	start();
 	EMIT(&s, 100, 1, 1, "sched_waking", 5, 0, 120);
 	switch_to(105, 0, 5, SLEEPING, 0);
@@ -95,9 +91,8 @@ static void a_wakeup_that_overtakes_the_sleep_counts_from_the_sleep(void **state
 	end(&s);
 }
 
-static void nothing_is_paired_across_a_gap_on_any_cpu(void **state)
+static void nothing_is_paired_across_a_gap_on_any_cpu(void **)
 {
-	(void)state;
 	start();
 	wake(100, 0, 1, 5, 0);
 	lose(&s, 110, 200, 1);
@@ -111,9 +106,8 @@ static void nothing_is_paired_across_a_gap_on_any_cpu(void **state)
 	end(&s);
 }
 
-static void a_pid_that_is_used_again_is_another_task(void **state)
+static void a_pid_that_is_used_again_is_another_task(void **)
 {
-	(void)state;
 	start();
 	wake(100, 0, 1, 5, 0);
 	switch_to(110, 0, 1, PREEMPTED, 5);
@@ -125,9 +119,8 @@ static void a_pid_that_is_used_again_is_another_task(void **state)
 	end(&s);
 }
 
-static void p_means_threads_from_their_first_wait_and_children(void **state)
+static void p_means_threads_from_their_first_wait_and_children(void **)
 {
-	(void)state;
 	begin(&s, (struct latency_options){ .kind = &wakeup_kind,
 					    .pids = &(struct pids){ (int[]){ 20 }, 1, 1 } });
 	wake(100, 0, 1, 21, 0);
@@ -142,9 +135,8 @@ static void p_means_threads_from_their_first_wait_and_children(void **state)
 	end(&s);
 }
 
-static void p_takes_a_process_born_in_the_trace_but_not_the_next_with_its_pid(void **state)
+static void p_takes_a_process_born_in_the_trace_but_not_the_next_with_its_pid(void **)
 {
-	(void)state;
 	begin(&s, (struct latency_options){ .kind = &wakeup_kind,
 					    .pids = &(struct pids){ (int[]){ 20 }, 1, 1 } });
 	for (uint64_t ts = 100; ts <= 200; ts += 100) {
@@ -157,13 +149,12 @@ static void p_takes_a_process_born_in_the_trace_but_not_the_next_with_its_pid(vo
 	end(&s);
 }
 
-static void real_time_and_deadline_tasks_go_by_priority(void **state)
+static void real_time_and_deadline_tasks_go_by_priority(void **)
 {
 	static const int priorities[] = { -1, 0, 98, 100 };
 	const struct latency_kind *const kinds[] = { &wakeup_rt_kind, &wakeup_dl_kind };
 	const char *const expected[] = { "deadline, rt 99, rt 1", "deadline" };
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		begin(&s, (struct latency_options){ .kind = kinds[i] });
 		for (int j = 0; j < (int)COUNT_OF(priorities); j++) {
@@ -175,11 +166,10 @@ static void real_time_and_deadline_tasks_go_by_priority(void **state)
 	}
 }
 
-static void a_long_wait_on_a_busy_cpu_still_adds_up(void **state)
+static void a_long_wait_on_a_busy_cpu_still_adds_up(void **)
 {
 	uint64_t ts = 100;
 
-	(void)state;
 	start();
 	wake(ts, 0, 1, 5, 0);
 	for (int round = 0; round < 50000; round++) {
@@ -192,9 +182,8 @@ static void a_long_wait_on_a_busy_cpu_still_adds_up(void **state)
 	end(&s);
 }
 
-static void a_task_that_never_ran_is_still_waiting(void **state)
+static void a_task_that_never_ran_is_still_waiting(void **)
 {
-	(void)state;
 	start();
 	wake(100, 0, 1, 5, 0);
 	EMIT(&s, 900, 0, 1, "irq_handler_entry", 9);
@@ -204,9 +193,8 @@ static void a_task_that_never_ran_is_still_waiting(void **state)
 	end(&s);
 }
 
-static void nothing_is_paired_between_traces(void **state)
+static void nothing_is_paired_between_traces(void **)
 {
-	(void)state;
 	start();
 	wake(100, 0, 1, 5, 0);
 	add_trace(&s, "x86_64");
@@ -218,11 +206,10 @@ static void nothing_is_paired_between_traces(void **state)
 }
 
 /* However little sense the events make, every card's parts add up to its whole. */
-static void random_events_give_cards_that_add_up(void **state)
+static void random_events_give_cards_that_add_up(void **)
 {
 	uint64_t seed = 1, ts = 0;
 
-	(void)state;
 	begin(&s, (struct latency_options){ .kind = &wakeup_kind, .worst = 300 });
 	for (int i = 0; i < 200000; i++) {
 		size_t type = random_next(&seed) % 9;
@@ -267,5 +254,5 @@ int main(void)
 		cmocka_unit_test(random_events_give_cards_that_add_up),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

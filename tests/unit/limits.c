@@ -48,8 +48,8 @@ static int report(int fd, struct error *err)
 /* Reads the file in a child, and empties it. expected is part of the message; NULL for none. */
 static void assert_outcome(const char *expected)
 {
-	struct error *err =
-		mmap(NULL, sizeof(*err), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct error *err = mmap(nullptr, sizeof(*err), PROT_READ | PROT_WRITE,
+				 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int fd = file_of(buf_bytes(&file)), status;
 	struct rusage usage;
 
@@ -87,7 +87,7 @@ static void add_chunks(enum chunk_kind kind, struct bytes summary, size_t count)
 {
 	static ZSTD_CCtx *zstd;
 	struct bytes bytes = buf_bytes(&content);
-	struct buf body = { 0 };
+	struct buf body = {};
 
 	if (!zstd)
 		zstd = ZSTD_createCCtx();
@@ -102,13 +102,13 @@ static void add_chunks(enum chunk_kind kind, struct bytes summary, size_t count)
 
 static void add_tables(enum chunk_kind kind, size_t count)
 {
-	add_chunks(kind, (struct bytes){ 0 }, count);
+	add_chunks(kind, (struct bytes){}, count);
 }
 
 /* The content as so many chunks of a CPU, each with some records of a type. */
 static void add_records(unsigned cpu, unsigned type, size_t records, size_t count)
 {
-	struct buf summary = { 0 };
+	struct buf summary = {};
 
 	events_summary_put(&summary, &(struct events_summary){ .lane.cpu = cpu, .kept = records });
 	wire_put_varint(&summary, type);
@@ -153,7 +153,7 @@ static void put_record(unsigned type)
 static void add_format(unsigned id, const char *before, const char *each, size_t count,
 		       const char *after)
 {
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	buf_printf(&text, "name: e%u\nID: %u\n%s\tfield:int a;\toffset:8;\tsize:4;\tsigned:1;\n\n",
 		   id, id, trace_common_fields);
@@ -170,12 +170,11 @@ static void add_format(unsigned id, const char *before, const char *each, size_t
 
 static void add_tail(void)
 {
-	chunk_put(&file, CHUNK_TAIL, (struct bytes){ 0 }, (struct bytes){ 0 });
+	chunk_put(&file, CHUNK_TAIL, (struct bytes){}, (struct bytes){});
 }
 
-static void tables_without_end_are_refused(void **state)
+static void tables_without_end_are_refused(void **)
 {
-	(void)state;
 	for (const char *kind = "SPU"; *kind; kind++) {
 		buf_fill(&content, 0, 15 * MB);
 		add_tables(*kind, 1000);
@@ -193,9 +192,8 @@ static void tables_without_end_are_refused(void **state)
 	assert_outcome(PAST);
 }
 
-static void formats_that_are_dear_to_compile_are_refused(void **state)
+static void formats_that_are_dear_to_compile_are_refused(void **)
 {
-	(void)state;
 	for (unsigned id = 1; id < 60; id++)
 		add_format(id, "REC->a", "+f(REC->a)+(REC->a*2)", 40000, "");
 	add_tail();
@@ -212,23 +210,21 @@ static void formats_that_are_dear_to_compile_are_refused(void **state)
 	assert_outcome(PAST);
 }
 
-static void deep_nesting_costs_only_the_part_that_has_it(void **state)
+static void deep_nesting_costs_only_the_part_that_has_it(void **)
 {
 	static const char *const openings[] = { "(", "-", "1?", "1?1:", "a[", "__print_hex(" };
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(openings); i++)
 		add_format(i + 1, "", openings[i], 50000, "1");
 	add_tail();
-	assert_outcome(NULL);
+	assert_outcome(nullptr);
 	repeat(&content, "{\"a\":", 100000);
 	add_tables(CHUNK_META, 1);
 	assert_outcome("facts about the recording, at byte 16, are damaged");
 }
 
-static void events_without_end_are_refused(void **state)
+static void events_without_end_are_refused(void **)
 {
-	(void)state;
 	buf_fill(&content, 0, 16 * MB);
 	add_events(0, 1, 2000);
 	assert_outcome(PAST);
@@ -255,9 +251,8 @@ static void events_without_end_are_refused(void **state)
 	assert_outcome("past the format's limits");
 }
 
-static int count_to_gap(void *count, const struct batch *batch, struct error *err)
+static int count_to_gap(void *count, const struct batch *batch, struct error *)
 {
-	(void)err;
 	batch_for_each(event, batch) {
 		if (event_is_gap(event) && gap_from_record(event->data).damage)
 			return 1;
@@ -266,13 +261,12 @@ static int count_to_gap(void *count, const struct batch *batch, struct error *er
 	return 0;
 }
 
-static void a_chunk_that_stops_making_sense_ends_in_a_gap(void **state)
+static void a_chunk_that_stops_making_sense_ends_in_a_gap(void **)
 {
 	const size_t records = 20000, sound = 15000;
 	struct error err;
 	size_t count = 0;
 
-	(void)state;
 	put_turns(records, 16);
 	/* A task token. The chunk has no hundredth task. */
 	content.data[content.len - 2 * records + sound] = 103;
@@ -280,7 +274,7 @@ static void a_chunk_that_stops_making_sense_ends_in_a_gap(void **state)
 	add_tail();
 
 	int fd = file_of(buf_bytes(&file));
-	struct source *source = source_open_fd(fd, "it", &(struct source_options){ 0 }, &err);
+	struct source *source = source_open_fd(fd, "it", &(struct source_options){}, &err);
 
 	assert_int_equal(source_each(source, count_to_gap, &count, &err), 1);
 	assert_in_range(count, sound / 2, sound);
@@ -290,22 +284,20 @@ static void a_chunk_that_stops_making_sense_ends_in_a_gap(void **state)
 	buf_free(&file);
 }
 
-static void heads_that_overlap_are_refused(void **state)
+static void heads_that_overlap_are_refused(void **)
 {
-	(void)state;
 	ktr_put_head(&file, &(struct ktr_head){ 8, false });
 	while (file.len < 4 * MB)
 		buf_put(&file, CHUNK_MAGIC "E\0\0\x10\0\0\0\0\0", 12);
 	assert_outcome(PAST);
 }
 
-static void an_index_in_many_parts_takes_little_memory(void **state)
+static void an_index_in_many_parts_takes_little_memory(void **)
 {
 	uint8_t tail[TAIL_SUMMARY_SIZE];
-	struct buf summary = { 0 };
+	struct buf summary = {};
 	uint64_t last = 0;
 
-	(void)state;
 	while (file.len < 3 * MB) {
 		summary.len = 0;
 		wire_put_varint(&summary, last);
@@ -314,16 +306,15 @@ static void an_index_in_many_parts_takes_little_memory(void **state)
 	}
 	store_le(tail, 8, last);
 	store_le(tail + 8, 8, file.len);
-	chunk_put(&file, CHUNK_TAIL, (struct bytes){ tail, sizeof(tail) }, (struct bytes){ 0 });
+	chunk_put(&file, CHUNK_TAIL, (struct bytes){ tail, sizeof(tail) }, (struct bytes){});
 	buf_free(&summary);
 	trusts_index = true;
-	assert_outcome(NULL);
+	assert_outcome(nullptr);
 	trusts_index = false;
 }
 
-static void instances_share_one_budget(void **state)
+static void instances_share_one_budget(void **)
 {
-	(void)state;
 	buf_puts(&content, "{\"cpu_count\":256,\"instances\":[");
 	repeat(&content, "\"a\",", 255);
 	buf_puts(&content, "\"a\"]}");
@@ -333,9 +324,8 @@ static void instances_share_one_budget(void **state)
 	assert_outcome(PAST);
 }
 
-static void a_newer_version_is_named(void **state)
+static void a_newer_version_is_named(void **)
 {
-	(void)state;
 	ktr_put_head(&file, &(struct ktr_head){ 8, false });
 	file.data[6] = 2;
 	store_le(file.data + 12, 4, XXH3_64bits(file.data, 12));
@@ -347,7 +337,7 @@ static void a_newer_version_is_named(void **state)
 /* A version 7 file whose CPUs each have so many chunks of the content, which may be empty. */
 static void make_dat(struct dat_plan plan, size_t chunks)
 {
-	struct buf data = { 0 }, chunk = { 0 };
+	struct buf data = {}, chunk = {};
 
 	plan.version = 7;
 	plan.long_size = 8;
@@ -376,9 +366,8 @@ static void make_dat(struct dat_plan plan, size_t chunks)
 	free(sizes);
 }
 
-static void a_trace_dat_with_absurd_tables_is_refused(void **state)
+static void a_trace_dat_with_absurd_tables_is_refused(void **)
 {
-	(void)state;
 	repeat(&content, "1 t a\n", 10 * MB);
 	make_dat((struct dat_plan){ .kallsyms = buf_bytes(&content) }, 0);
 	assert_outcome(PAST);
@@ -399,11 +388,10 @@ static void a_trace_dat_with_absurd_tables_is_refused(void **state)
 	assert_outcome(PAST);
 }
 
-static void a_trace_dat_with_absurd_pages_is_refused(void **state)
+static void a_trace_dat_with_absurd_pages_is_refused(void **)
 {
-	(void)state;
 	buf_fill(&content, 0, 16 * MB);
-	make_dat((struct dat_plan){ 0 }, 5000);
+	make_dat((struct dat_plan){}, 5000);
 	assert_outcome("events of CPU 0");
 	buf_fill(&content, 0, 16 * MB);
 	make_dat((struct dat_plan){ .cpu_count = 100 }, 1);
@@ -412,14 +400,13 @@ static void a_trace_dat_with_absurd_pages_is_refused(void **state)
 	assert_outcome(PAST);
 }
 
-static void twice_the_symbols_of_a_large_kernel_are_read(void **state)
+static void twice_the_symbols_of_a_large_kernel_are_read(void **)
 {
-	(void)state;
 	for (unsigned i = 0; i < 900000; i++)
 		buf_printf(&content, "ffffffff%08x t a_function_of_some_length_%u\t[module]\n",
 			   0x81000000 + 16 * i, i);
 	make_dat((struct dat_plan){ .kallsyms = buf_bytes(&content) }, 0);
-	assert_outcome(NULL);
+	assert_outcome(nullptr);
 }
 
 /* Every CPU has every type, each with fields that vary, and all are busy at once. */
@@ -430,15 +417,14 @@ struct machine {
 	uint64_t made, total, random;
 };
 
-static int read_machine(struct source *source, struct batch *batch, struct error *err)
+static int read_machine(struct source *source, struct batch *batch, struct error *)
 {
 	struct machine *self = container_of(source, struct machine, source);
 	struct trace *trace = source->traces.items[0];
 
-	(void)err;
 	for (; self->made < self->total && !batch_full(batch); self->made++) {
 		uint16_t id = 1 + self->made / trace->cpu_count % self->types;
-		uint32_t record[1024] = { 0 };
+		uint32_t record[1024] = {};
 		size_t size =
 			self->is_regular && self->made < trace->cpu_count ? sizeof(record) : 24;
 
@@ -454,9 +440,8 @@ static int read_machine(struct source *source, struct batch *batch, struct error
 	return batch->len > 0;
 }
 
-static int count_events(void *count, const struct batch *batch, struct error *err)
+static int count_events(void *count, const struct batch *batch, struct error *)
 {
-	(void)err;
 	*(uint64_t *)count += batch->len;
 	return 0;
 }
@@ -468,8 +453,8 @@ static void assert_comes_back(const char *format, unsigned cpus, unsigned types,
 				   types,
 				   each > 1000,
 				   .total = (uint64_t)cpus * types * each };
-	struct output_options options = { .fd = file_of((struct bytes){ 0 }), .dat_version = 7 };
-	struct error err = { 0 };
+	struct output_options options = { .fd = file_of((struct bytes){}), .dat_version = 7 };
+	struct error err = {};
 	uint64_t count = 0;
 
 	source_init(&machine.source);
@@ -486,8 +471,7 @@ static void assert_comes_back(const char *format, unsigned cpus, unsigned types,
 	assert_int_equal(output_named(format, &err)->write(&machine.source, &options, &err), 0);
 	lseek(options.fd, 0, SEEK_SET);
 
-	struct source *source =
-		source_open_fd(options.fd, "it", &(struct source_options){ 0 }, &err);
+	struct source *source = source_open_fd(options.fd, "it", &(struct source_options){}, &err);
 
 	if (!source || source_each(source, count_events, &count, &err) ||
 	    source_check(source, &err))
@@ -499,9 +483,8 @@ static void assert_comes_back(const char *format, unsigned cpus, unsigned types,
 	buf_free(&content);
 }
 
-static void the_largest_machines_are_read(void **state)
+static void the_largest_machines_are_read(void **)
 {
-	(void)state;
 	assert_comes_back("ktr", 256, 150, 20);
 	assert_comes_back("ktr", CPU_LIMIT, 2, 30);
 	assert_comes_back("ktr", 100, 1, 6000);
@@ -529,5 +512,5 @@ int main(void)
 	if (getenv("SANITIZED"))
 		return puts("ok - limits # SKIP sanitizers and emulators change time and memory") <
 		       0;
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

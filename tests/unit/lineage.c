@@ -5,11 +5,10 @@
 
 #define LAST_PID 4194303
 
-static void heirs_belong_until_a_stranger_gets_their_id(void **state)
+static void heirs_belong_until_a_stranger_gets_their_id(void **)
 {
 	struct lineage lineage = { .takes_children = true };
 
-	(void)state;
 	lineage_fork(&lineage, 100, 101);
 	lineage_add(&lineage, 100);
 	lineage_fork(&lineage, 100, 102);
@@ -24,11 +23,10 @@ static void heirs_belong_until_a_stranger_gets_their_id(void **state)
 	lineage_free(&lineage);
 }
 
-static void children_stay_out_unless_they_are_wanted(void **state)
+static void children_stay_out_unless_they_are_wanted(void **)
 {
-	struct lineage lineage = { 0 };
+	struct lineage lineage = {};
 
-	(void)state;
 	lineage_add(&lineage, 100);
 	lineage_add(&lineage, 101);
 	lineage_fork(&lineage, 100, 101);
@@ -39,12 +37,11 @@ static void children_stay_out_unless_they_are_wanted(void **state)
 	lineage_free(&lineage);
 }
 
-static void ids_that_no_listed_task_has_never_belong(void **state)
+static void ids_that_no_listed_task_has_never_belong(void **)
 {
 	static const int ids[] = { -1, 0, LAST_PID + 1, INT32_MAX };
-	struct lineage lineage = { 0 };
+	struct lineage lineage = {};
 
-	(void)state;
 	for (size_t i = 0; i < sizeof(ids) / sizeof(*ids); i++) {
 		lineage_add(&lineage, ids[i]);
 		assert_false(lineage_has(&lineage, ids[i]));
@@ -60,5 +57,5 @@ int main(void)
 		cmocka_unit_test(ids_that_no_listed_task_has_never_belong),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

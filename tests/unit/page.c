@@ -37,19 +37,18 @@ static void make_page(uint8_t *page, unsigned long_size, uint64_t *random)
 	store_number(page + 8, long_size, false, at - start);
 }
 
-static void good_pages_read_as_kbuffer_reads_them(void **state)
+static void good_pages_read_as_kbuffer_reads_them(void **)
 {
-	uint8_t data[PAGE_BYTES] = { 0 };
+	uint8_t data[PAGE_BYTES] = {};
 	uint64_t random = 3;
 
-	(void)state;
 	for (int round = 0; round < 200; round++) {
 		unsigned long_size = round % 2 ? 4 : 8;
 		struct kbuffer *theirs = kbuffer_alloc(
 			round % 2 ? KBUFFER_LSIZE_4 : KBUFFER_LSIZE_8,
 			HOST_IS_BIG_ENDIAN ? KBUFFER_ENDIAN_BIG : KBUFFER_ENDIAN_LITTLE);
 		unsigned long long ts;
-		struct bytes record = { 0 };
+		struct bytes record = {};
 
 		make_page(data, long_size, &random);
 		kbuffer_load_subbuffer(theirs, data);
@@ -68,12 +67,11 @@ static void good_pages_read_as_kbuffer_reads_them(void **state)
 	}
 }
 
-static void bad_pages_give_nothing_from_outside(void **state)
+static void bad_pages_give_nothing_from_outside(void **)
 {
-	uint8_t data[PAGE_BYTES] = { 0 };
+	uint8_t data[PAGE_BYTES] = {};
 	uint64_t random = 4;
 
-	(void)state;
 	for (int round = 0; round < 5000; round++) {
 		make_page(data, 8, &random);
 		for (int flips = 0; flips < 20; flips++)
@@ -87,11 +85,10 @@ static void bad_pages_give_nothing_from_outside(void **state)
 	}
 }
 
-static void a_stamp_keeps_the_top_bits_of_the_clock(void **state)
+static void a_stamp_keeps_the_top_bits_of_the_clock(void **)
 {
 	const uint64_t era = 1ULL << PAGE_STAMP_BITS;
 
-	(void)state;
 	assert_int_equal(page_absolute_time(900, 1000), 1000);
 	assert_int_equal(page_absolute_time(3 * era + 900, 1000), 3 * era + 1000);
 	assert_int_equal(page_absolute_time(3 * era + 900, 899), 3 * era + 899);
@@ -106,5 +103,5 @@ int main(void)
 		cmocka_unit_test(bad_pages_give_nothing_from_outside),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -13,18 +13,16 @@ static struct printer *printer;
 static struct buf out;
 static struct sample record, *const REC = &record;
 
-static int set_up(void **state)
+static int set_up(void **)
 {
-	(void)state;
 	trace = sample_trace(8, HOST_IS_BIG_ENDIAN);
 	printer = printer_new();
 	record = sample_record();
 	return 0;
 }
 
-static int tear_down(void **state)
+static int tear_down(void **)
 {
-	(void)state;
 	trace_free(trace);
 	printer_free(printer);
 	buf_free(&out);
@@ -107,7 +105,7 @@ static void expressions_match_c(void)
 		    }));
 }
 
-static void c_is_evaluated_as_the_compiler_does(void **state)
+static void c_is_evaluated_as_the_compiler_does(void **)
 {
 	static const int64_t values[] = { 0,	     1,		-1,	   9,
 					  10,	     127,	128,	   -128,
@@ -115,7 +113,6 @@ static void c_is_evaluated_as_the_compiler_does(void **state)
 					  100000000, INT32_MAX, INT32_MIN, 0x123456789abcdef,
 					  INT64_MIN };
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(values); i++) {
 		record.l = record.ul = values[i];
 		record.i = record.u = values[i];
@@ -126,9 +123,8 @@ static void c_is_evaluated_as_the_compiler_does(void **state)
 	}
 }
 
-static void the_kernels_printf_differs_from_c(void **state)
+static void the_kernels_printf_differs_from_c(void **)
 {
-	(void)state;
 	PRINTS("0x0 0x00 0", "%#x %#04x %.0d", 0, 0, 0);
 	PRINTS("ffffffff81000110 0000000000000000", "%p %px", REC->site, ((void *)0));
 	PRINTS("-1234567890123", "%Ld", REC->l);
@@ -136,9 +132,8 @@ static void the_kernels_printf_differs_from_c(void **state)
 			    "a=\"kworker/0:1\", b=\"-5\"");
 }
 
-static void macros_print_as_in_the_kernel(void **state)
+static void macros_print_as_in_the_kernel(void **)
 {
-	(void)state;
 	PRINTS("/bin/sh rel 8", "%s %s %d", __get_str(path), __get_rel_str(near),
 	       __get_dynamic_array_len(path));
 	PRINTS("AB|0x8", "%s", __print_flags(REC->byte, "|", { 0xc0, "AB" }, { 0x80, "A" }));
@@ -160,9 +155,8 @@ static void macros_print_as_in_the_kernel(void **state)
 	       __get_dynamic_array(mask));
 }
 
-static void pointers_print_as_in_the_kernel(void **state)
+static void pointers_print_as_in_the_kernel(void **)
 {
-	(void)state;
 	PRINTS("1.2.3.4 001.002.003.004 4.3.2.1", "%pI4 %pi4 %pI4l", REC->raw, REC->raw, REC->raw);
 	PRINTS("01:02:03:04:05:06 060504030201", "%pM %pmR", REC->raw, REC->raw);
 	PRINTS("01020304-0506-0708-090a-0b0c0d0e0f10", "%pU", REC->raw);
@@ -183,12 +177,11 @@ static void pointers_print_as_in_the_kernel(void **state)
 	PRINTS("[::1]:12345", "%pISpc", REC->raw);
 }
 
-static void symbols_follow_the_trace(void **state)
+static void symbols_follow_the_trace(void **)
 {
 	struct event_type *type =
 		sample_type("\"%ps %pS %s\", REC->site, (void *)REC->ul, REC->label");
 
-	(void)state;
 	assert_true(event_type_field(type, "site")->is_symbol);
 	assert_true(event_type_field(type, "ul")->is_symbol);
 	assert_true(event_type_field(type, "label")->is_kernel_string);
@@ -208,9 +201,8 @@ static void symbols_follow_the_trace(void **state)
 	assert_string_equal(text_of(EVENT_OF(type, record)), "vfs_read late+0x4/0x8 [a] (null)");
 }
 
-static void what_needs_a_kernel_prints_fields(void **state)
+static void what_needs_a_kernel_prints_fields(void **)
 {
-	(void)state;
 	PRINTS_FIELDS("%lu", jiffies - REC->ul);
 	PRINTS_FIELDS("%s", decode(p, REC->i));
 	PRINTS_FIELDS("%p", ((struct page *)REC->site) + 1);
@@ -220,11 +212,10 @@ static void what_needs_a_kernel_prints_fields(void **state)
 	       __print_symbolic(REC->byte, { SOME_ENUM, "B" }));
 }
 
-static void fields_print_as_in_trace_cmd(void **state)
+static void fields_print_as_in_trace_cmd(void **)
 {
 	struct event event = EVENT_OF(sample_type("\"0x%04x %pS\", REC->byte, REC->site"), record);
 
-	(void)state;
 	printer_fields(printer, &event, &out);
 	*strstr(buf_string(&out), " items=") = '\0';
 	assert_string_equal(
@@ -234,7 +225,7 @@ static void fields_print_as_in_trace_cmd(void **state)
 		"00] site=vfs_read+0x10 label=0xffffffff82000000");
 }
 
-static void other_machines_have_their_own_long_and_byte_order(void **state)
+static void other_machines_have_their_own_long_and_byte_order(void **)
 {
 	struct trace *other = sample_trace(4, true);
 	const uint8_t data[16 + 32] = { [8] = 0xff, 0xff, 0xff, 0xfe, 0, 0, 1, 2 };
@@ -245,14 +236,12 @@ static void other_machines_have_their_own_long_and_byte_order(void **state)
 			"\"%ld %lx %p %d %d %*pbl\", REC->a, -1UL, REC->a, REC->b[1], REC->a < 1U, "
 			"32, REC->b");
 
-	(void)state;
 	assert_string_equal(text_of(EVENT_OF(type, data)), "-2 ffffffff fffffffe 258 0 1,8");
 	trace_free(other);
 }
 
-static void traced_text_stays_text(void **state)
+static void traced_text_stays_text(void **)
 {
-	(void)state;
 	for (size_t len = 0; len < 190; len++) {
 		memset(record.tail, 'a', len);
 		record.path = (len + 1) << 16 | offsetof(struct sample, tail);
@@ -270,7 +259,7 @@ static void traced_text_stays_text(void **state)
 
 static const char *printed_repeatedly(const char *before, const char *part, const char *after)
 {
-	struct buf format = { 0 };
+	struct buf format = {};
 
 	buf_puts(&format, before);
 	for (int i = 0; i < 20000; i++)
@@ -281,12 +270,11 @@ static const char *printed_repeatedly(const char *before, const char *part, cons
 	return out.data;
 }
 
-static void damaged_formats_and_records_are_harmless(void **state)
+static void damaged_formats_and_records_are_harmless(void **)
 {
 	static const char *const deep[] = { "(",  "-",	   "1?1:",	 "REC->i+",
 					    "({", "(int)", "({int a=1;", "__print_hex(" };
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(deep); i++)
 		assert_true(is_all_fields(printed_repeatedly("\"%d\", ", deep[i], "1")));
 	PRINTS_FIELDS("%d", 1 / (REC->i + 5));
@@ -316,7 +304,7 @@ static const char *special(const char *name, const char *fields, const uint64_t 
 		(struct event){ .type = type, .data = (const uint8_t *)words, .size = size });
 }
 
-static void tracer_events_have_their_own_text(void **state)
+static void tracer_events_have_their_own_text(void **)
 {
 	uint64_t words[24] = { 0, FUNCTION_ADDRESS, MODULE_ADDRESS, 0x1234 };
 	const char *stack = "\tfield:unsigned long caller[8];\toffset:8;\tsize:64;\tsigned:0;\n";
@@ -329,7 +317,6 @@ static void tracer_events_have_their_own_text(void **state)
 		uint32_t all_ones[2];
 	} packed = { 'x', -3, "ab", 42, "1.2.3.4", { UINT32_MAX, UINT32_MAX } };
 
-	(void)state;
 	assert_string_equal(
 		special("function", LONG_FIELD("ip", 8) LONG_FIELD("parent_ip", 16), words, 24),
 		"vfs_read <-lo_open");
@@ -354,7 +341,7 @@ static void tracer_events_have_their_own_text(void **state)
 		"tracing_mark_write: a\\nb");
 }
 
-static void probes_name_their_place(void **state)
+static void probes_name_their_place(void **)
 {
 	const uint64_t words[4 + 4] = { 0, FUNCTION_ADDRESS, MODULE_ADDRESS + 2 };
 	const char *fields = LONG_FIELD("__probe_func", 8)
@@ -365,7 +352,6 @@ static void probes_name_their_place(void **state)
 	struct event_type *kernel = declare(trace, "kprobes", "r", fields, format);
 	struct event_type *user = declare(trace, "uprobes", "r", fields, format);
 
-	(void)state;
 	assert_string_equal(text_of(EVENT_OF(kernel, words)),
 			    "(lo_open+0x2/0x20 [loop] <- vfs_read) s=(fault)");
 	assert_string_equal(text_of(EVENT_OF(user, words)),
@@ -393,5 +379,5 @@ int main(void)
 		TEST(probes_name_their_place),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -15,7 +15,7 @@
 /* expected NULL: it is refused. */
 static void check_argument(const struct operands *operands, const char *typed, const char *expected)
 {
-	struct buf out = { 0 };
+	struct buf out = {};
 	struct error err;
 
 	assert_int_equal(operands_put_argument(operands, typed, &out, &err), expected ? 0 : -1);
@@ -24,7 +24,7 @@ static void check_argument(const struct operands *operands, const char *typed, c
 	buf_free(&out);
 }
 
-static void arguments_follow_each_calling_convention(void **state)
+static void arguments_follow_each_calling_convention(void **)
 {
 	static const struct {
 		unsigned machine, kernel_long_size;
@@ -34,29 +34,28 @@ static void arguments_follow_each_calling_convention(void **state)
 		{ EM_X86_64, 8, "a=$arg7:u8", "a=+8(%sp):u8" },
 		{ EM_X86_64, 8, "a=+0(+8($arg1)):string", "a=+0(+8(%di)):string" },
 		{ EM_X86_64, 8, "a=%ax", "a=%ax" },
-		{ EM_X86_64, 8, "a=$arg0", NULL },
-		{ EM_X86_64, 8, "a=$arg13", NULL },
-		{ EM_X86_64, 8, "$arg*", NULL },
-		{ EM_X86_64, 8, "a=$arg1:string", NULL },
+		{ EM_X86_64, 8, "a=$arg0", nullptr },
+		{ EM_X86_64, 8, "a=$arg13", nullptr },
+		{ EM_X86_64, 8, "$arg*", nullptr },
+		{ EM_X86_64, 8, "a=$arg1:string", nullptr },
 		{ EM_AARCH64, 8, "a=$arg8", "a=%x7" },
 		{ EM_AARCH64, 8, "a=$arg10", "a=+8(%sp)" },
 		{ EM_ARM, 4, "a=$arg4", "a=%r3:x32" },
 		{ EM_ARM, 4, "a=+0($arg5):string", "a=+0(+0(%sp)):string" },
 		{ EM_386, 4, "a=+0($arg1):string", "a=+0(+4(%sp)):string" },
 		{ EM_386, 8, "a=$arg2", "a=+8(%sp):x32" },
-		{ EM_386, 8, "a=+0($arg1):string", NULL },
-		{ EM_S390, 8, "a=$arg1", NULL },
+		{ EM_386, 8, "a=+0($arg1):string", nullptr },
+		{ EM_S390, 8, "a=$arg1", nullptr },
 	};
 	struct operands operands;
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		operands_of_call(cases[i].machine, cases[i].kernel_long_size, &operands);
 		check_argument(&operands, cases[i].typed, cases[i].expected);
 	}
 }
 
-static void usdt_operands_become_fetches(void **state)
+static void usdt_operands_become_fetches(void **)
 {
 	static const struct {
 		unsigned machine;
@@ -69,25 +68,24 @@ static void usdt_operands_become_fetches(void **state)
 		{ EM_X86_64, "8@-80(%rbx)", "-80(%bx):u64" },
 		{ EM_X86_64, "2@(%rdi)", "+0(%di):u16" },
 		{ EM_X86_64, "-4@$-5", "\\-5:s32" },
-		{ EM_X86_64, "1@%ah", NULL },
-		{ EM_X86_64, "8f@%xmm0", NULL },
-		{ EM_X86_64, "8@8(%rax,%rdx,8)", NULL },
-		{ EM_X86_64, "8@%fs:40", NULL },
-		{ EM_X86_64, "8@unknown(%rip)", NULL },
-		{ EM_X86_64, "16@%rax", NULL },
+		{ EM_X86_64, "1@%ah", nullptr },
+		{ EM_X86_64, "8f@%xmm0", nullptr },
+		{ EM_X86_64, "8@8(%rax,%rdx,8)", nullptr },
+		{ EM_X86_64, "8@%fs:40", nullptr },
+		{ EM_X86_64, "8@unknown(%rip)", nullptr },
+		{ EM_X86_64, "16@%rax", nullptr },
 		{ EM_X86_64, "8@%di\n-:other/probe", "%di:u64" },
 		{ EM_AARCH64, "-4@w19", "%x19:s32" },
 		{ EM_AARCH64, "8@[sp, 24]", "+24(%sp):u64" },
 		{ EM_AARCH64, "8@[x1]", "+0(%x1):u64" },
 		{ EM_AARCH64, "-4@7", "\\7:s32" },
-		{ EM_AARCH64, "8@[x0, x1]", NULL },
+		{ EM_AARCH64, "8@[x0, x1]", nullptr },
 		{ EM_ARM, "4@[fp, #-8]", "-8(%fp):u32" },
 		{ EM_ARM, "4@#3", "\\3:u32" },
 		{ EM_ARM, "4@r12", "%ip:u32" },
 	};
 	struct operands operands;
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		char *two = mem_printf("%s %s", cases[i].operand, cases[i].operand);
 
@@ -99,7 +97,7 @@ static void usdt_operands_become_fetches(void **state)
 	}
 }
 
-static void events_get_plain_names(void **state)
+static void events_get_plain_names(void **)
 {
 	static const struct {
 		enum probe_kind kind;
@@ -117,10 +115,9 @@ static void events_get_plain_names(void **state)
 		{ PROBE_UPROBE, "./a:max<unsigned int> $arg1", "uprobe:max_unsigned_int_", 1 },
 		{ PROBE_USDT, "./server:provider:name", "usdt:name", 0 },
 	};
-	struct probe_spec spec = { 0 };
+	struct probe_spec spec = {};
 	struct error err;
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		assert_string_equal(probe_spec_add(&spec, cases[i].kind, cases[i].typed, &err),
 				    cases[i].event);
@@ -129,9 +126,8 @@ static void events_get_plain_names(void **state)
 	probe_spec_free(&spec);
 }
 
-static void variants_are_told_from_other_functions(void **state)
+static void variants_are_told_from_other_functions(void **)
 {
-	(void)state;
 	assert_int_equal(variant_of("f.constprop.0.isra.0", "f"), VARIANT_CLONE);
 	assert_int_equal(variant_of("f.isra.0.part.1", "f"), VARIANT_PART);
 	assert_int_equal(variant_of("f.isra.0.cold", "f"), VARIANT_NONE);
@@ -139,11 +135,10 @@ static void variants_are_told_from_other_functions(void **state)
 	assert_int_equal(variant_of("main.main", "main"), VARIANT_NONE);
 }
 
-static void a_name_that_doubles_with_each_word_is_left_mangled(void **state)
+static void a_name_that_doubles_with_each_word_is_left_mangled(void **)
 {
-	struct buf symbol = { 0 }, out = { 0 };
+	struct buf symbol = {}, out = {};
 
-	(void)state;
 	assert_string_equal(demangle(&out, "_ZN1a1bEi", true), "a::b(int)");
 	buf_puts(&symbol, "_Z1f1aIiiE");
 	for (int i = 0; i < 35; i++) {
@@ -166,5 +161,5 @@ int main(void)
 		cmocka_unit_test(a_name_that_doubles_with_each_word_is_left_mangled),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -32,7 +32,7 @@ struct scene {
 
 static void begin(struct scene *scene, const struct machine *machine)
 {
-	*scene = (struct scene){ machine, script_open(), .text = { 0 } };
+	*scene = (struct scene){ machine, script_open(), .text = {} };
 	scene->trace = script_add_trace(scene->source, machine->long_size, machine->big_endian);
 	symbols_add(&scene->trace->symbols, machine->text, 0x100, 0, bytes_of("core"),
 		    bytes_of(""));
@@ -53,12 +53,11 @@ static void put_text(struct scene *scene, size_t at, const char *text)
 	memcpy(scene->record + at, text, strlen(text) + 1);
 }
 
-static int take(void *context, const struct batch *batch, struct error *err)
+static int take(void *context, const struct batch *batch, struct error *)
 {
 	struct scene *scene = context;
 	struct printer *printer = printer_new();
 
-	(void)err;
 	batch_for_each(event, batch) {
 		printer_event(printer, event, &scene->text);
 		buf_put(&scene->bytes, event->data, event->size);
@@ -94,9 +93,8 @@ static void end(struct scene *scene)
 	buf_free(&scene->bytes);
 }
 
-static void symbols_and_small_numbers_stay(void **state)
+static void symbols_and_small_numbers_stay(void **)
 {
-	(void)state;
 	for (const struct machine *m = machines; m < machines + COUNT_OF(machines); m++) {
 		struct scene scene;
 		size_t at = 8;
@@ -129,9 +127,8 @@ static void symbols_and_small_numbers_stay(void **state)
 	}
 }
 
-static void trace_printk_arguments_are_repacked(void **state)
+static void trace_printk_arguments_are_repacked(void **)
 {
-	(void)state;
 	for (const struct machine *m = machines; m < machines + COUNT_OF(machines); m++) {
 		const uint64_t format = m->text + 0x100000;
 		char first[11], second[11], third[11];
@@ -159,7 +156,8 @@ static void trace_printk_arguments_are_repacked(void **state)
 							      "fmt:12:4;u32 buf[]:16:0",
 					  "\"%ps: %s\", (void *)REC->ip, REC->fmt"),
 			   scene.record, at);
-		/* NOLINTNEXTLINE(cert-err34-c): the count is checked */
+		/* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the count is
+		 * checked */
 		assert_int_equal(sscanf(redact(&scene),
 					"core: /%10[a-z]/%10[a-z] %" SCNx64
 					" %10[a-z] %d%% %" SCNx64,
@@ -172,9 +170,8 @@ static void trace_printk_arguments_are_repacked(void **state)
 	}
 }
 
-static void stale_bytes_and_raw_data_do_not_pass(void **state)
+static void stale_bytes_and_raw_data_do_not_pass(void **)
 {
-	(void)state;
 	for (const struct machine *m = machines; m < machines + COUNT_OF(machines); m++) {
 		struct scene scene;
 
@@ -198,11 +195,10 @@ static void stale_bytes_and_raw_data_do_not_pass(void **state)
 	}
 }
 
-static void names_that_hold_an_address_or_the_host_are_replaced(void **state)
+static void names_that_hold_an_address_or_the_host_are_replaced(void **)
 {
 	struct scene scene;
 
-	(void)state;
 	begin(&scene, machines);
 	json_object_set_new(scene.trace->meta, "host", json_string("secret.example.org"));
 	json_object_set_new(scene.trace->meta, "later", json_pack("{s[s]}", "key", "secret"));
@@ -222,11 +218,10 @@ static void names_that_hold_an_address_or_the_host_are_replaced(void **state)
 	end(&scene);
 }
 
-static void a_return_register_may_hold_half_an_address(void **state)
+static void a_return_register_may_hold_half_an_address(void **)
 {
 	struct scene scene;
 
-	(void)state;
 	begin(&scene, machines);
 
 	const struct event_type *type = script_declare(
@@ -239,11 +234,10 @@ static void a_return_register_may_hold_half_an_address(void **state)
 	end(&scene);
 }
 
-static void records_that_grow_all_arrive(void **state)
+static void records_that_grow_all_arrive(void **)
 {
 	struct scene scene;
 
-	(void)state;
 	begin(&scene, machines);
 
 	const struct event_type *type =
@@ -257,7 +251,7 @@ static void records_that_grow_all_arrive(void **state)
 	end(&scene);
 }
 
-static void the_scope_keeps_only_its_cpus(void **state)
+static void the_scope_keeps_only_its_cpus(void **)
 {
 	static const char *const scopes[][2] = {
 		{ "the whole machine", "the whole machine" },
@@ -266,7 +260,6 @@ static void the_scope_keeps_only_its_cpus(void **state)
 		{ "cgroup a, on CPUs secret", "" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(scopes); i++) {
 		struct scene scene;
 
@@ -295,5 +288,5 @@ int main(void)
 		cmocka_unit_test(the_scope_keeps_only_its_cpus),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -26,7 +26,7 @@ static void expect(const char *text, int64_t near, int64_t ns)
 		fail_msg("'%s' gave %lld, not %lld", text, (long long)got, (long long)ns);
 }
 
-static void every_form_gives_the_same_moment(void **state)
+static void every_form_gives_the_same_moment(void **)
 {
 	static const char *const forms[] = {
 		"2027-01-02T15:04:05.25Z",
@@ -58,14 +58,13 @@ static void every_form_gives_the_same_moment(void **state)
 		"2027-01-02\u00a04:04:05.25\u202fPM",
 	};
 
-	(void)state;
 	use_zone("CET-1");
 	for (size_t i = 0; i < COUNT_OF(forms); i++)
 		expect(forms[i], THEN, THEN + 250 * MS);
 	expect("[  123.456789] usb", THEN, 123456789000);
 }
 
-static void near_misses_are_not_times(void **state)
+static void near_misses_are_not_times(void **)
 {
 	static const char *const texts[] = {
 		"",
@@ -88,14 +87,12 @@ static void near_misses_are_not_times(void **state)
 		"Jan 2",
 	};
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		expect(texts[i], THEN, NONE);
 }
 
-static void what_is_left_open_is_nearest_the_trace(void **state)
+static void what_is_left_open_is_nearest_the_trace(void **)
 {
-	(void)state;
 	use_zone("UTC0");
 	expect("Dec 31 23:59:59", THEN, 1798761599 * S);
 	expect("Jan  1 00:00:01", 1798761599 * S, 1798761601 * S);
@@ -110,7 +107,7 @@ static void what_is_left_open_is_nearest_the_trace(void **state)
 
 static int64_t line_time(struct log_style *style, const char *line)
 {
-	struct buf message = { 0 };
+	struct buf message = {};
 	struct stamp stamp;
 	bool found = log_line_time(style, line, &stamp, &message);
 
@@ -118,7 +115,7 @@ static int64_t line_time(struct log_style *style, const char *line)
 	return found ? stamp.ns : NONE;
 }
 
-static void a_lines_time_is_found_where_logs_put_it(void **state)
+static void a_lines_time_is_found_where_logs_put_it(void **)
 {
 	static const char *const lines[] = {
 		"[2027-01-02 15:04:05] x",
@@ -137,17 +134,15 @@ static void a_lines_time_is_found_where_logs_put_it(void **state)
 		"{\"__REALTIME_TIMESTAMP\":\"1798902245000000\"}",
 	};
 
-	(void)state;
 	use_zone("UTC0");
 	for (size_t i = 0; i < COUNT_OF(lines); i++)
 		assert_int_equal(line_time(&(struct log_style){ .near = THEN }, lines[i]), THEN);
 }
 
-static void times_in_a_message_are_not_the_lines(void **state)
+static void times_in_a_message_are_not_the_lines(void **)
 {
 	struct log_style style = { .near = THEN };
 
-	(void)state;
 	assert_int_equal(line_time(&style, "2027-01-02T15:04:05Z failed"), THEN);
 	assert_int_equal(line_time(&style, "Caused by: expired at 2020-01-01 00:00:00"), NONE);
 	assert_int_equal(line_time(&style, "  2020-01-01 00:00:00 row"), NONE);
@@ -166,5 +161,5 @@ int main(void)
 		cmocka_unit_test(times_in_a_message_are_not_the_lines),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

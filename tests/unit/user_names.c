@@ -18,7 +18,7 @@ enum {
 
 static void happen(struct spaces *spaces, enum change_kind kind, uint64_t ts, int pid, int tid)
 {
-	spaces_apply(spaces, &(struct change){ kind, ts, pid, tid, PARENT, { 0 } });
+	spaces_apply(spaces, &(struct change){ kind, ts, pid, tid, PARENT, {} });
 }
 
 static void map_file(struct spaces *spaces, uint64_t ts, int pid, const char *path)
@@ -31,7 +31,7 @@ static void map_file(struct spaces *spaces, uint64_t ts, int pid, const char *pa
 static const char *file_at(const struct spaces *spaces, int tid, uint64_t ts)
 {
 	const struct space *space = spaces_find(spaces, tid, ts).space;
-	const struct mapping *mapping = space ? space_mapping_at(space, 0x1800) : NULL;
+	const struct mapping *mapping = space ? space_mapping_at(space, 0x1800) : nullptr;
 
 	return mapping ? mapping->file.path : "";
 }
@@ -44,14 +44,13 @@ static void begin(struct spaces *spaces)
 	happen(spaces, CHANGE_FORK, 21, PARENT, THREAD);
 }
 
-static void threads_share_changes_and_children_do_not(void **state)
+static void threads_share_changes_and_children_do_not(void **)
 {
-	struct spaces spaces = { 0 };
+	struct spaces spaces = {};
 
-	(void)state;
 	begin(&spaces);
 	map_file(&spaces, 30, PARENT, "/second");
-	map_file(&spaces, 40, PARENT, NULL);
+	map_file(&spaces, 40, PARENT, nullptr);
 	assert_string_equal(file_at(&spaces, THREAD, 29), "/first");
 	assert_string_equal(file_at(&spaces, THREAD, 30), "/second");
 	assert_string_equal(file_at(&spaces, THREAD, 40), "");
@@ -60,11 +59,10 @@ static void threads_share_changes_and_children_do_not(void **state)
 	spaces_free(&spaces);
 }
 
-static void a_reused_pid_and_a_loss_end_what_was_known(void **state)
+static void a_reused_pid_and_a_loss_end_what_was_known(void **)
 {
-	struct spaces spaces = { 0 };
+	struct spaces spaces = {};
 
-	(void)state;
 	begin(&spaces);
 	happen(&spaces, CHANGE_EXIT, 25, CHILD, CHILD);
 	map_file(&spaces, 30, PARENT, "/second");
@@ -77,11 +75,10 @@ static void a_reused_pid_and_a_loss_end_what_was_known(void **state)
 	spaces_free(&spaces);
 }
 
-static void tasks_that_have_ended_are_forgotten(void **state)
+static void tasks_that_have_ended_are_forgotten(void **)
 {
-	struct spaces spaces = { 0 };
+	struct spaces spaces = {};
 
-	(void)state;
 	begin(&spaces);
 	for (int i = 0; i < 10000; i++) {
 		uint64_t ts = 100 + 10ULL * i;
@@ -96,12 +93,11 @@ static void tasks_that_have_ended_are_forgotten(void **state)
 	spaces_free(&spaces);
 }
 
-static void a_name_holds_until_the_next_epoch(void **state)
+static void a_name_holds_until_the_next_epoch(void **)
 {
-	struct user_names names = { 0 };
+	struct user_names names = {};
 	struct user_name name;
 
-	(void)state;
 	user_names_epoch(&names, 7, 200);
 	user_names_add(&names, user_names_epoch(&names, 7, 100), 0x1234, bytes_of("a\n"),
 		       bytes_of("f\x1b[2J"), 4);
@@ -123,5 +119,5 @@ int main(void)
 		cmocka_unit_test(a_name_holds_until_the_next_epoch),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

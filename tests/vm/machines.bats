@@ -159,6 +159,16 @@ in_container() {
 	equal "$(ktrace report --pid "$crowd" kept.ktr | grep -c ' task-.*getpriority')" 20
 }
 
+@test "an output in a folder that may not be entered is refused with that cause" {
+	open_to_others
+	ktrace record -e sched_switch true
+	chmod 644 trace.ktr
+	mkdir -m 700 closed
+	cd closed
+	run -1 setpriv --reuid 65534 ktrace convert "$OLDPWD/trace.ktr" -o out.csv
+	contains "$output" "cannot write out.csv: Permission denied"
+}
+
 @test "tasks that a pid namespace cannot see are refused" {
 	run -1 unshare -pf ktrace record -p 1 -e sched_switch
 	contains "$output" "another pid namespace"

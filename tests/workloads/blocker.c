@@ -13,15 +13,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#define IN_STACKS __attribute__((noinline))
+#define IN_STACKS [[gnu::noinline]]
 #define TURNS 10
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int turns_taken;
 
-static IN_STACKS void nap(long ms)
+IN_STACKS static void nap(long ms)
 {
-	nanosleep(&(struct timespec){ .tv_nsec = ms * 1000000 }, NULL);
+	nanosleep(&(struct timespec){ .tv_nsec = ms * 1000000 }, nullptr);
 }
 
 static long cpu_ms(void)
@@ -65,16 +65,16 @@ static void *contend(void *name)
 		while (turn < TURNS && turns_taken == turn)
 			sched_yield();
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int contenders(void)
 {
 	pthread_t left, right;
 
-	return pthread_create(&left, NULL, contend, "left") ||
-	       pthread_create(&right, NULL, contend, "right") || pthread_join(left, NULL) ||
-	       pthread_join(right, NULL);
+	return pthread_create(&left, nullptr, contend, "left") ||
+	       pthread_create(&right, nullptr, contend, "right") || pthread_join(left, nullptr) ||
+	       pthread_join(right, nullptr);
 }
 
 int main(int argc, char **argv)

@@ -42,18 +42,18 @@ static void *repeat(void *unused)
 
 int main(int argc, char **argv)
 {
-	long others = argc > 3 ? strtol(argv[3], NULL, 10) - 1 : 0;
+	long others = argc > 3 ? strtol(argv[3], nullptr, 10) - 1 : 0;
 	pthread_t threads[THREAD_LIMIT];
 
 	if (argc < 3 || others >= THREAD_LIMIT || (getenv("WAIT") && raise(SIGSTOP)))
 		return 2;
 	action = argv[1];
-	count = strtol(argv[2], NULL, 10);
+	count = strtol(argv[2], nullptr, 10);
 	for (long i = 0; i < others; i++)
-		if (pthread_create(&threads[i], NULL, repeat, NULL))
+		if (pthread_create(&threads[i], nullptr, repeat, nullptr))
 			return 1;
-	repeat(NULL);
+	repeat(nullptr);
 	for (long i = 0; i < others; i++)
-		pthread_join(threads[i], NULL);
+		pthread_join(threads[i], nullptr);
 	return 0;
 }

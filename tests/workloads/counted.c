@@ -14,7 +14,7 @@ int main(int argc, char **argv)
 
 	if (argc < 2 || fd < 0 || (argc > 2 && prctl(PR_SET_NAME, argv[2])))
 		return 2;
-	for (long i = 0, count = strtol(argv[1], NULL, 10); i < count; i++) {
+	for (long i = 0, count = strtol(argv[1], nullptr, 10); i < count; i++) {
 		long size = i % 100;
 
 		if (pwrite(size == 99 ? -1 : fd, data, size, i) != (size == 99 ? -1 : size))

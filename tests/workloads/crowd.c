@@ -22,12 +22,12 @@ static void *run(void *number)
 	sem_wait(&go);
 	getpriority(PRIO_PGRP, (long)number);
 	sem_post(&done);
-	return NULL;
+	return nullptr;
 }
 
 int main(int argc, char **argv)
 {
-	long count = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
+	long count = argc > 1 ? strtol(argv[1], nullptr, 10) : 0;
 	pthread_attr_t small;
 	pthread_t thread;
 	sigset_t wanted;
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGUSR1);
-	sigprocmask(SIG_BLOCK, &wanted, NULL);
+	sigprocmask(SIG_BLOCK, &wanted, nullptr);
 	sem_init(&named, 0, 0);
 	sem_init(&go, 0, 0);
 	sem_init(&done, 0, 0);

@@ -26,7 +26,7 @@ static long long now(void)
 
 static void nap(long ms)
 {
-	nanosleep(&(struct timespec){ .tv_nsec = ms * NS_PER_MS }, NULL);
+	nanosleep(&(struct timespec){ .tv_nsec = ms * NS_PER_MS }, nullptr);
 }
 
 static void need(int works, const char *what)
@@ -61,14 +61,14 @@ static void spinner(void)
 {
 	pthread_t victim;
 
-	pthread_create(&victim, NULL, be_victim, NULL);
+	pthread_create(&victim, nullptr, be_victim, nullptr);
 	nap(300);
 	become("spinner", 50);
 	woken_at = now();
 	sem_post(&gate);
 	for (long long end = now() + 200 * NS_PER_MS; now() < end;)
 		continue;
-	pthread_join(victim, NULL);
+	pthread_join(victim, nullptr);
 	printf("%lld\n", ran_at - woken_at);
 }
 
@@ -98,7 +98,7 @@ static void futex(void)
 	pthread_t other;
 	int value;
 
-	pthread_create(&other, NULL, contend, NULL);
+	pthread_create(&other, nullptr, contend, nullptr);
 	for (int i = 0; i < 3; i++) {
 		pthread_mutex_lock(&mutex);
 		sem_post(&gate);
@@ -108,12 +108,12 @@ static void futex(void)
 		pthread_mutex_unlock(&mutex);
 		nap(100);
 	}
-	pthread_join(other, NULL);
+	pthread_join(other, nullptr);
 	printf("%p\n", (void *)&mutex);
 }
 
 /* Each level sleeps 20 ms. The indirect call keeps the compiler from making a loop of it. */
-__attribute__((noinline)) int descend(int levels);
+[[gnu::noinline]] int descend(int levels);
 static int (*volatile descend_again)(int levels) = descend;
 
 int descend(int levels)

@@ -25,7 +25,7 @@ static void start(void *(*body)(void *))
 {
 	pthread_t thread;
 
-	if (pthread_create(&thread, NULL, body, NULL) || pthread_detach(thread))
+	if (pthread_create(&thread, nullptr, body, nullptr) || pthread_detach(thread))
 		_exit(1);
 }
 
@@ -52,7 +52,7 @@ int main(void)
 
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGUSR1);
-	sigprocmask(SIG_BLOCK, &wanted, NULL);
+	sigprocmask(SIG_BLOCK, &wanted, nullptr);
 	for (int i = 0; i < WAITERS; i++)
 		start(wait_then_call);
 	start(pass_on);
@@ -65,7 +65,7 @@ int main(void)
 		usleep(10000);
 	if (fork() == 0) {
 		usleep(400000);
-		call(NULL);
+		call(nullptr);
 	}
 	return 0;
 }

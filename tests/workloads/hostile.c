@@ -22,7 +22,7 @@ static void act(const char *text)
 	if (prctl(PR_SET_NAME, text) || write(marker, text, strlen(text)) < 0 ||
 	    symlink("/bin/true", text))
 		err(1, "cannot prepare");
-	execl(text, "true", NULL);
+	execl(text, "true", nullptr);
 	err(1, "cannot run the link");
 }
 

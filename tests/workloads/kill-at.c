@@ -5,7 +5,6 @@
  * 137 after the kill, and otherwise the command's.
  */
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +33,7 @@ static bool begins_a_change(pid_t thread)
 		SYS_mkdir, SYS_rmdir,  SYS_unlink,   SYS_rename,    SYS_renameat,
 #endif
 	};
-	struct __ptrace_syscall_info call = { 0 };
+	struct __ptrace_syscall_info call = {};
 
 	ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof(call), &call);
 	for (size_t i = 0; i < sizeof(changes) / sizeof(*changes); i++)
@@ -68,7 +67,7 @@ static pid_t start(char **command)
 		execvp(*command, command);
 		_exit(127);
 	}
-	waitpid(pid, NULL, 0);
+	waitpid(pid, nullptr, 0);
 	ptrace(PTRACE_SETOPTIONS, pid, 0L,
 	       (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK));
 	ptrace(PTRACE_SYSCALL, pid, 0L, 0L);
@@ -81,7 +80,7 @@ int main(int argc, char **argv)
 		return 2;
 
 	struct victim victim = { .pid = start(argv + 3), .reach = argv[2] };
-	long last = strtol(argv[1], NULL, 10), steps = 0;
+	long last = strtol(argv[1], nullptr, 10), steps = 0;
 	int status, result = 2;
 
 	for (pid_t task; (task = waitpid(-1, &status, __WALL)) > 0;) {

@@ -11,7 +11,6 @@
  * aliases and labels), 200-cpus (in version 7) and dropped (7 events of CPU 0 found its buffer
  * full).
  */
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -484,11 +483,10 @@ static void version_7(struct blob *out)
 	}
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
 	struct blob *out = blob_new();
 
-	(void)argc;
 	words = argv + 1;
 	big_endian = has("big-endian");
 	compressed = has("zstd") || has("zlib");

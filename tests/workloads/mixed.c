@@ -30,7 +30,7 @@ static long checked(long result, const char *call)
 
 static void use_memory(int file)
 {
-	char *map = mmap(NULL, BLOCK, PROT_READ | PROT_WRITE,
+	char *map = mmap(nullptr, BLOCK, PROT_READ | PROT_WRITE,
 			 file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0);
 
 	if (map == MAP_FAILED)
@@ -72,20 +72,20 @@ static void use_processes(const char *self)
 	pid_t child = must(fork());
 
 	if (!child) {
-		execl(self, "mixed", NULL);
+		/* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): it runs itself */
+		execl(self, "mixed", nullptr);
 		_exit(1);
 	}
-	must(waitpid(child, NULL, 0));
+	must(waitpid(child, nullptr, 0));
 	child = must(fork());
 	if (!child)
 		_exit(pause());
 	must(kill(child, SIGKILL));
-	must(waitpid(child, NULL, 0));
+	must(waitpid(child, nullptr, 0));
 }
 
-static void ignore(int number)
+static void ignore(int)
 {
-	(void)number;
 }
 
 static void use_timers_and_signals(void)
@@ -93,9 +93,9 @@ static void use_timers_and_signals(void)
 	signal(SIGALRM, ignore);
 	signal(SIGUSR1, ignore);
 	must(raise(SIGUSR1));
-	must(setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 2000 }, NULL));
+	must(setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 2000 }, nullptr));
 	usleep(5000);
-	poll(NULL, 0, 5);
+	poll(nullptr, 0, 5);
 }
 
 static void use_network(int type)
@@ -111,7 +111,7 @@ static void use_network(int type)
 		must(listen(server, 1));
 	must(connect(client, name, size));
 
-	int peer = must(type == SOCK_STREAM ? accept(server, NULL, NULL) : dup(server));
+	int peer = must(type == SOCK_STREAM ? accept(server, nullptr, nullptr) : dup(server));
 
 	must(write(client, data, 1000));
 	/* Closing with data unread resets the connection. */

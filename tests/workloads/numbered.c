@@ -47,8 +47,8 @@ int main(int argc, char **argv)
 		CPU_ZERO(&one);
 		CPU_SET(cpu, &one);
 		if (sched_setaffinity(0, sizeof(one), &one) ||
-		    write_markers(fd, strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10),
-				  strtol(argv[3], NULL, 10), argc > 4))
+		    write_markers(fd, strtol(argv[1], nullptr, 10), strtol(argv[2], nullptr, 10),
+				  strtol(argv[3], nullptr, 10), argc > 4))
 			return 1;
 	}
 	return 0;

@@ -61,17 +61,17 @@ int main(int argc, char **argv)
 
 	if (argc != 2 || pipe(ends))
 		return 2;
-	spin_ms = strtol(argv[1], NULL, 10);
+	spin_ms = strtol(argv[1], nullptr, 10);
 	settle("outranked", 1, 0);
-	pthread_create(&waiter, NULL, wait_for_byte, NULL);
+	pthread_create(&waiter, nullptr, wait_for_byte, nullptr);
 	do
 		usleep(100000);
 	while (!waits);
-	pthread_create(&spinner, NULL, spin, NULL);
+	pthread_create(&spinner, nullptr, spin, nullptr);
 	while (!spins)
 		usleep(1000);
 	if (write(ends[1], "", 1) != 1)
 		return 1;
 	woken = 1;
-	return pthread_join(waiter, NULL) || pthread_join(spinner, NULL);
+	return pthread_join(waiter, nullptr) || pthread_join(spinner, nullptr);
 }

@@ -20,7 +20,7 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		return 2;
 
-	long count = strtol(argv[1], NULL, 10), rate = strtol(argv[2], NULL, 10);
+	long count = strtol(argv[1], nullptr, 10), rate = strtol(argv[2], nullptr, 10);
 	long burst = rate / BURSTS_PER_SECOND + 1;
 	double start = now();
 

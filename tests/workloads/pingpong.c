@@ -19,15 +19,15 @@ int main(int argc, char **argv)
 {
 	int failed = argc != 3;
 
-	for (long pair = failed ? 0 : strtol(argv[2], NULL, 10); pair > 0; pair--) {
+	for (long pair = failed ? 0 : strtol(argv[2], nullptr, 10); pair > 0; pair--) {
 		int there[2], back[2];
 
 		if (pipe(there) || pipe(back))
 			return 1;
 		if (fork() == 0)
-			play(strtol(argv[1], NULL, 10), there[0], back[1], 0);
+			play(strtol(argv[1], nullptr, 10), there[0], back[1], 0);
 		if (fork() == 0)
-			play(strtol(argv[1], NULL, 10), back[0], there[1], 1);
+			play(strtol(argv[1], nullptr, 10), back[0], there[1], 1);
 	}
 	for (int status; wait(&status) > 0;)
 		failed |= status != 0;

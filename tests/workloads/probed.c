@@ -19,9 +19,9 @@
 
 #define TEXT "a text to measure"
 
-__attribute__((section(".probes"))) volatile unsigned short probed_step_semaphore;
-__attribute__((section(".probes"))) volatile unsigned short probed_twice_semaphore;
-__attribute__((section(".probes"))) volatile unsigned short probed_global_semaphore;
+[[gnu::section(".probes")]] volatile unsigned short probed_step_semaphore;
+[[gnu::section(".probes")]] volatile unsigned short probed_twice_semaphore;
+[[gnu::section(".probes")]] volatile unsigned short probed_global_semaphore;
 long global_total = 4242;
 
 static long add_up(long i, const char *text, long c, long d, long e, long f, long g, long h)
@@ -34,12 +34,12 @@ static long implementation(long i)
 	return i + 1;
 }
 
-__attribute__((used)) static long (*choose_implementation(void))(long)
+[[gnu::used]] static long (*choose_implementation(void))(long)
 {
 	return implementation;
 }
 
-long chosen(long i) __attribute__((ifunc("choose_implementation")));
+[[gnu::ifunc("choose_implementation")]] long chosen(long i);
 
 static long cloned(long i) __asm__("cloned.isra.0");
 static long cloned(long i)
@@ -64,13 +64,13 @@ static void *in_thread(void *unused)
 }
 
 /* The call is its last instruction, so the return address lies in the next function. */
-static _Noreturn void leave(void)
+[[noreturn]] static void leave(void)
 {
 	middle();
 	_exit(0);
 }
 
-static _Noreturn void in_child(void)
+[[noreturn]] static void in_child(void)
 {
 	leave();
 }
@@ -96,18 +96,18 @@ static void call_all(int count)
 #endif
 	}
 	middle();
-	pthread_create(&thread, NULL, in_thread, NULL);
-	pthread_join(thread, NULL);
+	pthread_create(&thread, nullptr, in_thread, nullptr);
+	pthread_join(thread, nullptr);
 	if (fork() == 0)
 		in_child();
-	wait(NULL);
+	wait(nullptr);
 }
 
 static int load_each(char **paths)
 {
 	for (; *paths; paths++) {
 		void *library = dlopen(*paths, RTLD_NOW);
-		void (*run)(void (*)(void)) = library ? dlsym(library, "plugin_run") : NULL;
+		void (*run)(void (*)(void)) = library ? dlsym(library, "plugin_run") : nullptr;
 
 		if (!run)
 			return 1;
@@ -122,7 +122,7 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		return 2;
 
-	int count = (int)strtol(argv[argc - 1], NULL, 10);
+	int count = (int)strtol(argv[argc - 1], nullptr, 10);
 
 	if (!strcmp(argv[1], "load"))
 		return load_each(argv + 2);

@@ -11,7 +11,7 @@
 
 int main(int argc, char **argv)
 {
-	for (long number = argc > 1 ? strtol(argv[1], NULL, 10) : 0; number > 0; number--) {
+	for (long number = argc > 1 ? strtol(argv[1], nullptr, 10) : 0; number > 0; number--) {
 		char name[32];
 
 		if (fork() == 0) {
@@ -21,7 +21,7 @@ int main(int argc, char **argv)
 			getpriority(PRIO_PGRP, number);
 			_exit(0);
 		}
-		wait(NULL);
+		wait(nullptr);
 	}
 	return 0;
 }

@@ -38,7 +38,7 @@ int open_regular_file(int root, const char *path)
 static void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
-	file->elf = NULL;
+	file->elf = nullptr;
 	io_close(&file->fd);
 }
 
@@ -46,7 +46,7 @@ static void elf_file_close(struct elf_file *file)
 static bool elf_file_open(struct elf_file *file, int fd)
 {
 	elf_version(EV_CURRENT);
-	*file = (struct elf_file){ fd, fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL) };
+	*file = (struct elf_file){ fd, fd < 0 ? nullptr : elf_begin(fd, ELF_C_READ, nullptr) };
 	if (elf_kind(file->elf) != ELF_K_ELF)
 		elf_file_close(file);
 	return file->elf;
@@ -54,7 +54,7 @@ static bool elf_file_open(struct elf_file *file, int fd)
 
 static struct bytes build_id(Elf *elf)
 {
-	const void *id = NULL;
+	const void *id = nullptr;
 	ssize_t len = dwelf_elf_gnu_build_id(elf, &id);
 
 	return (struct bytes){ id, MAX(len, 0) };
@@ -91,12 +91,12 @@ static void find_debug_file(struct binary *binary, int root)
 	struct bytes id = build_id(binary->file.elf);
 	const char *slash = strrchr(binary->path, '/'), *path = binary->path;
 	int folder_len = slash ? (int)(slash - path + 1) : 0;
-	struct strings places = { 0 };
+	struct strings places = {};
 	GElf_Word crc = 0;
 	const char *link = dwelf_elf_gnu_debuglink(binary->file.elf, &crc);
 
 	if (id.len) {
-		struct buf place = { 0 };
+		struct buf place = {};
 
 		buf_puts(&place, DEBUG_FOLDER "/.build-id/");
 		for (size_t i = 0; i < id.len; i++)
@@ -133,9 +133,9 @@ struct binary *binary_open(int fd, int root, const char *path, struct error *err
 	if (!binary->segments.len) {
 		error_format(err, "%s is not an ELF program or library", path);
 		binary_free(binary);
-		return NULL;
+		return nullptr;
 	}
-	if (!binary_section(binary, ".symtab", &(GElf_Shdr){ 0 }))
+	if (!binary_section(binary, ".symtab", &(GElf_Shdr){}))
 		find_debug_file(binary, root);
 	binary_load_symbols(binary);
 	return binary;
@@ -196,14 +196,14 @@ Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr
 	size_t names;
 
 	if (elf_getshdrstrndx(elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		return nullptr;
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
 		const char *own = gelf_getshdr(section, header)
 					  ? elf_strptr(elf, names, header->sh_name)
-					  : NULL;
+					  : nullptr;
 
 		if (own && !strcmp(own, name))
 			return section;
 	}
-	return NULL;
+	return nullptr;
 }

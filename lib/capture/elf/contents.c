@@ -8,7 +8,7 @@ static void add_usdt(const struct binary *binary, const struct usdt_site *site,
 		     struct strings *names)
 {
 	struct operands operands;
-	struct buf line = { 0 };
+	struct buf line = {};
 
 	operands_of_usdt(binary, site, sizeof(long), &operands);
 	buf_printf(&line, "usdt %s:%s(", site->provider, site->name);
@@ -21,8 +21,8 @@ static void add_usdt(const struct binary *binary, const struct usdt_site *site,
 
 void binary_list_contents(const struct binary *binary, struct strings *names)
 {
-	struct usdt_sites sites = { 0 };
-	struct buf name = { 0 };
+	struct usdt_sites sites = {};
+	struct buf name = {};
 
 	vec_for_each(symbol, &binary->symbols) {
 		bool is_variant = symbol->name[variant_stem_length(symbol->name)];

@@ -21,15 +21,15 @@ static bool ask_linker(const struct binary *binary, const struct elf_symbol *sym
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", binary->file.fd);
 
 	/* Opened under its real name: the linker remembers names, and descriptors get reused. */
-	char *real = realpath(path, NULL);
+	char *real = realpath(path, nullptr);
 	struct stat opened, named;
 	void *library = real && !stat(real, &named) && !fstat(binary->file.fd, &opened) &&
 					named.st_ino == opened.st_ino &&
 					named.st_dev == opened.st_dev
 				? dlopen(real, RTLD_LAZY | RTLD_NOLOAD)
-				: NULL;
-	struct link_map *map = NULL;
-	void *chosen = NULL;
+				: nullptr;
+	struct link_map *map = nullptr;
+	void *chosen = nullptr;
 
 	if (library && !dlinfo(library, RTLD_DI_LINKMAP, (void *)&map))
 		chosen = symbol->version ? dlvsym(library, symbol->name, symbol->version)
@@ -51,7 +51,7 @@ static bool starts_function(const struct binary *binary, uint64_t address)
 	if (symbol)
 		return symbol->address == address && !symbol->is_ifunc;
 
-	Elf_Data *index = elf_getdata(binary_section(binary, ".eh_frame_hdr", &header), NULL);
+	Elf_Data *index = elf_getdata(binary_section(binary, ".eh_frame_hdr", &header), nullptr);
 
 	if (!index || !index->d_buf || index->d_size < UNWIND_INDEX_AT ||
 	    memcmp(index->d_buf, UNWIND_INDEX_HEAD, 4) != 0)
@@ -88,7 +88,7 @@ static void scan_x86_64(const struct binary *binary, const struct elf_symbol *re
 int binary_find_ifunc_targets(const struct binary *binary, const struct elf_symbol *symbol,
 			      struct addresses *found, struct error *err)
 {
-	struct addresses targets = { 0 };
+	struct addresses targets = {};
 	uint64_t address = 0, offset;
 
 	if (ask_linker(binary, symbol, &address)) {

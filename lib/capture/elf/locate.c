@@ -62,7 +62,7 @@ static bool add_file(struct search *search, int fd, int root, const char *path)
 static bool add_path(struct search *search, int root, const char *path)
 {
 	/* A debug file lies beside the real file, not beside a link to it. */
-	char *real = root == OWN_ROOT ? realpath(path, NULL) : NULL;
+	char *real = root == OWN_ROOT ? realpath(path, nullptr) : nullptr;
 	bool added = add_file(search, open_regular_file(root, path), root, real ? real : path);
 
 	free(real);
@@ -87,9 +87,9 @@ static bool names_library(const char *name, const char *file)
 static bool add_libraries_in(struct search *search, int root, const char *folder)
 {
 	struct dirent **entries;
-	int count = root == OWN_ROOT ? scandir(folder, &entries, NULL, alphasort)
-				     : scandirat(root, folder + strspn(folder, "/"), &entries, NULL,
-						 alphasort);
+	int count = root == OWN_ROOT ? scandir(folder, &entries, nullptr, alphasort)
+				     : scandirat(root, folder + strspn(folder, "/"), &entries,
+						 nullptr, alphasort);
 	bool any = false;
 
 	for (int i = 0; i < count; i++) {
@@ -110,10 +110,10 @@ static bool add_libraries_in(struct search *search, int root, const char *folder
 static void list_library_folders(struct strings *folders)
 {
 	const char *chosen = getenv("LD_LIBRARY_PATH");
-	glob_t files = { 0 };
+	glob_t files = {};
 
 	strings_split(folders, chosen ? chosen : "", ":");
-	glob("/etc/ld.so.conf{,.d/*.conf}", GLOB_BRACE, NULL, &files);
+	glob("/etc/ld.so.conf{,.d/*.conf}", GLOB_BRACE, nullptr, &files);
 	for (size_t i = 0; i < files.gl_pathc; i++) {
 		char *text = io_read_text("%s", files.gl_pathv[i]);
 
@@ -129,7 +129,7 @@ static void list_library_folders(struct strings *folders)
 static bool add_by_search(struct search *search, int root)
 {
 	const char *name = search->name, *path = getenv("PATH");
-	struct strings folders = { 0 };
+	struct strings folders = {};
 	bool found = false;
 
 	if (strchr(name, '/'))
@@ -153,8 +153,8 @@ static bool add_by_search(struct search *search, int root)
 static bool add_mapped(struct search *search, int pid, int root)
 {
 	const char *name = search->name;
-	char *real = root == OWN_ROOT && strchr(name, '/') ? realpath(name, NULL) : NULL;
-	struct mapped_files maps = { 0 };
+	char *real = root == OWN_ROOT && strchr(name, '/') ? realpath(name, nullptr) : nullptr;
+	struct mapped_files maps = {};
 	bool any = false;
 
 	proc_maps_read(pid, &maps);

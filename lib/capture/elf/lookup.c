@@ -78,7 +78,7 @@ static int refuse_unknown(const struct binary *binary, struct query *query, cons
 	error_format(err, "%s has no function '%s'", binary->path, typed);
 	if (!suggest_append(&near, err))
 		error_append(err, "; 'ktrace list %s' shows those that it has", binary->path);
-	if (!binary->debug.elf && !binary_section(binary, ".symtab", &(GElf_Shdr){ 0 }))
+	if (!binary->debug.elf && !binary_section(binary, ".symtab", &(GElf_Shdr){}))
 		error_append(err, "\nit is stripped, so only exported functions are known; install "
 				  "its debug symbols");
 	return -1;
@@ -112,7 +112,7 @@ static unsigned rank(const struct match *match)
 static int find_by_name(const struct binary *binary, struct query *query, const char *typed,
 			uint64_t offset, struct addresses *found, struct error *err)
 {
-	VEC(struct match) matches = { 0 };
+	VEC(struct match) matches = {};
 	unsigned best = VARIANT_NONE * 2;
 
 	vec_for_each(symbol, &binary->symbols) {
@@ -147,7 +147,7 @@ int binary_find_function(const struct binary *binary, const char *name, uint64_t
 
 	const char *at = strchrnul(name, '@');
 	struct query query = { .name = mem_strndup(name, at - name),
-			       .version = *at ? at + strspn(at, "@") : NULL };
+			       .version = *at ? at + strspn(at, "@") : nullptr };
 	int result = find_by_name(binary, &query, name, offset, found, err);
 
 	free(query.name);

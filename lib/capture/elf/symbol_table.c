@@ -22,7 +22,7 @@ static void read_version_names(Elf *elf, Elf_Data *data, size_t strings, struct 
 			version.vd_aux < INT32_MAX / 2 &&
 					gelf_getverdaux(data, (int)(at + version.vd_aux), &first)
 				? elf_strptr(elf, strings, first.vda_name)
-				: NULL;
+				: nullptr;
 
 		if (name && !(version.vd_flags & VER_FLG_BASE))
 			map_put(names, version.vd_ndx, name);
@@ -75,21 +75,21 @@ static void add_table(struct binary *binary, Elf *elf, Elf_Data *data, const GEl
 
 static void add_tables(struct binary *binary, Elf *elf)
 {
-	struct versions versions = { 0 };
-	Elf_Scn *section = NULL;
+	struct versions versions = {};
+	Elf_Scn *section = nullptr;
 	GElf_Shdr header;
 
 	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
 		if (header.sh_type == SHT_GNU_versym)
-			versions.of_symbols = elf_getdata(section, NULL);
+			versions.of_symbols = elf_getdata(section, nullptr);
 		else if (header.sh_type == SHT_GNU_verdef)
-			read_version_names(elf, elf_getdata(section, NULL), header.sh_link,
+			read_version_names(elf, elf_getdata(section, nullptr), header.sh_link,
 					   &versions.names);
 	}
-	for (section = NULL;
+	for (section = nullptr;
 	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);)
 		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
-			add_table(binary, elf, elf_getdata(section, NULL), &header, &versions);
+			add_table(binary, elf, elf_getdata(section, nullptr), &header, &versions);
 	map_free(&versions.names);
 }
 
@@ -131,11 +131,11 @@ const struct elf_symbol *binary_function_at(const struct binary *binary, uint64_
 	size_t low = vec_count_up_to(&binary->symbols, address, address);
 
 	if (!low--)
-		return NULL;
+		return nullptr;
 	while (low && list[low - 1].address == list[low].address)
 		low--;
 	/* In a stripped file the nearest symbol is often another function's. */
 	return !list[low].is_data && address - list[low].address < MAX(list[low].size, 1)
 		       ? &list[low]
-		       : NULL;
+		       : nullptr;
 }

@@ -52,7 +52,7 @@ static void add_site(const struct binary *binary, struct bytes description,
 void binary_usdt_sites(const struct binary *binary, struct usdt_sites *sites)
 {
 	Elf_Data *data =
-		elf_getdata(binary_section(binary, ".note.stapsdt", &(GElf_Shdr){ 0 }), NULL);
+		elf_getdata(binary_section(binary, ".note.stapsdt", &(GElf_Shdr){}), nullptr);
 	size_t at = 0, owner_at, description_at;
 	GElf_Nhdr note;
 

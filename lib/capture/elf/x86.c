@@ -27,7 +27,7 @@ bool x86_step_past_vector_code(const struct binary *binary, uint64_t *address)
 	if (binary->machine != EM_X86_64 && binary->machine != EM_386)
 		return true;
 	for (int steps = 0; steps < STEP_LIMIT; steps++) {
-		uint8_t code[6] = { 0 };
+		uint8_t code[6] = {};
 
 		binary_read(binary, *address, code, sizeof(code));
 		if (code[0] != EVEX && code[0] != LONG_VEX && code[0] != SHORT_VEX)

@@ -71,7 +71,7 @@ static int open_rings(struct feed *feed, struct error *err)
 			continue;
 
 		void *memory = fd < 0 ? MAP_FAILED
-				      : mmap(NULL, feed->page_size + RING_SIZE,
+				      : mmap(nullptr, feed->page_size + RING_SIZE,
 					     PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 		if (memory == MAP_FAILED) {
@@ -90,7 +90,7 @@ struct feed *feed_open(const struct trace_clock *clock, struct error *err)
 {
 	if (!clock->counts_ns) {
 		error_format(err, "mappings cannot be timed by the %s clock", clock->name);
-		return NULL;
+		return nullptr;
 	}
 
 	struct feed *feed = mem_new(struct feed);
@@ -116,7 +116,7 @@ struct feed *feed_open(const struct trace_clock *clock, struct error *err)
 	if (!open_rings(feed, err))
 		return feed;
 	free(feed);
-	return NULL;
+	return nullptr;
 }
 
 void feed_close(struct feed *feed)
@@ -145,7 +145,7 @@ static void add_record(struct feed *feed, const union record *record, uint64_t t
 			.offset = record->map.offset,
 			.device = makedev(record->map.major, record->map.minor),
 			.inode = record->map.inode,
-			.path = record->map.inode && *path == '/' ? mem_strdup(path) : NULL,
+			.path = record->map.inode && *path == '/' ? mem_strdup(path) : nullptr,
 		};
 	} else if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		change.kind = CHANGE_EXEC;

@@ -85,7 +85,7 @@ static struct loaded_file *find_loaded(struct files *files, uint64_t content)
 			return file;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void make_room(struct files *files)
@@ -114,12 +114,12 @@ const struct binary *files_binary(struct files *files, struct mapping *mapping, 
 	const struct loaded_file *known = find_loaded(files, mapping->content);
 
 	if (known || mapping->content == CONTENT_LOST)
-		return known ? known->binary : NULL;
+		return known ? known->binary : nullptr;
 
 	struct wanted wanted = { mapping, now.wall - (int64_t)(now.ts - mapping->seen),
 				 CONTENT_LOST };
 	int root, fd = open_mapped(&wanted, pid, &root);
-	struct binary *binary = NULL;
+	struct binary *binary = nullptr;
 	struct error ignored;
 
 	mapping->content = wanted.content;

@@ -102,14 +102,14 @@ struct namer *namer_open(struct trace *trace, const struct trace_clock *clock, s
 {
 	if (proc_in_pid_namespace()) {
 		error_format(err, "the pids in this namespace are not those of the trace");
-		return NULL;
+		return nullptr;
 	}
 
 	/* First, so that nothing can happen between reading /proc and hearing of changes. */
 	struct feed *feed = feed_open(clock, err);
 
 	if (!feed)
-		return NULL;
+		return nullptr;
 
 	struct namer *namer = mem_new(struct namer);
 
@@ -124,7 +124,7 @@ void namer_close(struct namer *namer)
 {
 	if (!namer)
 		return;
-	namer->names->learn = NULL;
+	namer->names->learn = nullptr;
 	feed_close(namer->feed);
 	spaces_free(&namer->spaces);
 	files_free(&namer->files);

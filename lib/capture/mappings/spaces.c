@@ -88,8 +88,8 @@ static void add_mapping(struct process *process, const struct mapped_file *file,
 
 static void read_process(struct spaces *spaces, int pid, uint64_t now, bool from_start)
 {
-	struct mapped_files files = { 0 };
-	struct pids threads = { 0 };
+	struct mapped_files files = {};
+	struct pids threads = {};
 
 	proc_maps_read(pid, &files);
 	if (files.len && proc_list(&threads, "/proc/%d/task", pid)) {
@@ -109,7 +109,7 @@ static void read_process(struct spaces *spaces, int pid, uint64_t now, bool from
 void spaces_read_proc(struct spaces *spaces, const struct trace_clock *clock)
 {
 	bool from_start = !spaces->lives.entries;
-	struct pids pids = { 0 };
+	struct pids pids = {};
 
 	proc_list(&pids, "/proc");
 	vec_for_each(pid, &pids)
@@ -217,7 +217,7 @@ struct space_span spaces_find(const struct spaces *spaces, int32_t tid, uint64_t
 			return (struct space_span){ MAX(space->since, life->since),
 						    life->process->pid, space };
 	}
-	return (struct space_span){ 0 };
+	return (struct space_span){};
 }
 
 struct mapping *space_mapping_at(const struct space *space, uint64_t address)
@@ -225,7 +225,7 @@ struct mapping *space_mapping_at(const struct space *space, uint64_t address)
 	vec_for_each(mapping, &space->mappings)
 		if (address >= (*mapping)->file.start && address < (*mapping)->file.end)
 			return *mapping;
-	return NULL;
+	return nullptr;
 }
 
 static void forget_spaces(struct process *process, uint64_t ts)
@@ -241,7 +241,7 @@ static void forget_spaces(struct process *process, uint64_t ts)
 
 void spaces_forget_before(struct spaces *spaces, uint64_t ts, uint64_t now)
 {
-	struct pids gone = { 0 };
+	struct pids gone = {};
 
 	map_for_each(entry, &spaces->lives) {
 		struct life *latest = entry->value, *life = latest;
@@ -250,7 +250,7 @@ void spaces_forget_before(struct spaces *spaces, uint64_t ts, uint64_t now)
 		while (life->earlier && life->since > ts)
 			life = life->earlier;
 		free_lives(life->earlier);
-		life->earlier = NULL;
+		life->earlier = nullptr;
 		forget_spaces(life->process, ts);
 		if (!latest->ended || latest->ended >= ts)
 			continue;

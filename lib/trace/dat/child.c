@@ -22,7 +22,7 @@
 void child_renew_time(void)
 {
 	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = SECONDS_PER_BLOCK },
-		  NULL);
+		  nullptr);
 }
 
 static void begin_block(struct child_output *output)
@@ -53,17 +53,17 @@ static void confine(void)
 
 	for (int fd = STDOUT_FILENO; nowhere >= 0 && fd <= STDERR_FILENO; fd++)
 		dup2(nowhere, fd);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	signal(SIGVTALRM, SIG_DFL);
 	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 int child_start(struct child *child, void (*run)(void *context, struct child_output *output),
 		void *context, struct error *err)
 {
-	void *blocks =
-		mmap(NULL, SHARED_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *blocks = mmap(nullptr, SHARED_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int ends[2];
 
 	if (blocks == MAP_FAILED)
@@ -111,11 +111,11 @@ void child_stop(struct child *child)
 	if (!child->blocks)
 		return;
 	/* With SIGCHLD ignored, one that has ended is gone, and its pid may be another's. */
-	if (child->pid > 0 && !waitpid(child->pid, NULL, WNOHANG)) {
+	if (child->pid > 0 && !waitpid(child->pid, nullptr, WNOHANG)) {
 		kill(child->pid, SIGKILL);
-		waitpid(child->pid, NULL, 0);
+		waitpid(child->pid, nullptr, 0);
 	}
 	io_close(&child->socket);
 	munmap(child->blocks, SHARED_SIZE);
-	*child = (struct child){ 0 };
+	*child = (struct child){};
 }

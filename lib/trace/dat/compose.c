@@ -31,7 +31,7 @@ void dat_put_compressed(struct buf *out, bool big_endian, struct bytes data)
 		ZSTD_compress2(zstd, buf_reserve(out, room + 16) + 8, room, data.data, data.len);
 
 	/* With that much room, only a lack of memory makes it fail. */
-	ZSTD_freeCCtx(mem_check(ZSTD_isError(size) ? NULL : zstd));
+	ZSTD_freeCCtx(mem_check(ZSTD_isError(size) ? nullptr : zstd));
 	dat_put_number(out, big_endian, 4, size);
 	dat_put_number(out, big_endian, 4, data.len);
 	out->len += size;
@@ -72,7 +72,7 @@ static void put_headers(const struct dat_plan *plan, struct buf *out)
 static void put_formats(const struct dat_plan *plan, struct buf *out, bool of_ftrace)
 {
 	const struct event_type **types = plan->types.items;
-	struct buf systems = { 0 };
+	struct buf systems = {};
 	unsigned count = 0;
 
 	for (size_t first = 0, end = 0; first < plan->types.len; first = end) {
@@ -159,7 +159,7 @@ static void put_clock(const struct dat_plan *plan, struct buf *out)
 /* The options that say where the buffers are, if the first begins at offset. */
 static void put_buffer_options(const struct dat_plan *plan, struct buf *out, uint64_t offset)
 {
-	struct buf option = { 0 };
+	struct buf option = {};
 
 	for (size_t i = 0; i < plan->buffers.len; offset = buffer_end(plan, i++, offset)) {
 		option.len = 0;
@@ -188,7 +188,7 @@ static void put_number_option(const struct dat_plan *plan, struct buf *out, unsi
 /* The options end the head, so the first buffer's offset is known once they have been laid out. */
 static void put_options(const struct dat_plan *plan, struct buf *out)
 {
-	struct buf clock = { 0 };
+	struct buf clock = {};
 
 	put_clock(plan, &clock);
 	buf_putc(&clock, 0);
@@ -217,7 +217,7 @@ static void patch(const struct dat_plan *plan, struct buf *out, size_t at, uint6
 
 static void put_v7_sections(const struct dat_plan *plan, struct buf *out)
 {
-	struct buf contents = { 0 }, places = { 0 };
+	struct buf contents = {}, places = {};
 
 	put_string(out, "zstd");
 	put_string(out, ZSTD_versionString());

@@ -139,7 +139,7 @@ static bool had_events(const struct dat_file *file, const char *buffer, unsigned
 
 void dat_add_missing_cpus(struct dat_file *file, struct dat_buffer *buffer, bool is_cut)
 {
-	struct cpus found = { 0 };
+	struct cpus found = {};
 	unsigned past_found = 0;
 
 	vec_for_each(extent, &buffer->extents) {
@@ -222,7 +222,7 @@ static void skip_v6_section(const struct dat_file *file, struct wire *in, enum d
 			dat_sized(file, in, 8);
 		}
 	} else if (id == DAT_FTRACE_FORMATS || id == DAT_EVENT_FORMATS) {
-		dat_walk_formats(file, in, id, NULL, NULL);
+		dat_walk_formats(file, in, id, nullptr, nullptr);
 	} else {
 		dat_sized(file, in, id == DAT_TASKS ? 8 : 4);
 	}
@@ -230,7 +230,7 @@ static void skip_v6_section(const struct dat_file *file, struct wire *in, enum d
 
 static int read_v6(struct dat_file *file, struct wire *in, struct error *err)
 {
-	VEC(struct bytes) instances = { 0 };
+	VEC(struct bytes) instances = {};
 
 	for (enum dat_id id = DAT_HEADERS; id <= DAT_TASKS; id++) {
 		const uint8_t *start = in->at;
@@ -267,7 +267,7 @@ static bool read_v7_buffer(struct dat_file *file, unsigned id, struct wire in)
 	const char *name = dat_string(&in), *clock = dat_string(&in);
 	uint64_t page_size = id == DAT_BUFFER ? dat_number(file, &in, 4) : file->page_size;
 	struct dat_section section;
-	struct cpus seen = { 0 };
+	struct cpus seen = {};
 
 	if (in.bad || !is_page_size(page_size) || file->buffers.len >= DAT_BUFFER_LIMIT ||
 	    dat_section(file, &data, &section) != id)
@@ -312,7 +312,7 @@ static bool read_v7_options(struct dat_file *file, uint64_t *offset)
 {
 	struct wire in = file_from(file, *offset);
 	struct dat_section section;
-	struct buf room = { 0 };
+	struct buf room = {};
 	bool sound = dat_section(file, &in, &section) == DAT_OPTIONS && !in.bad;
 
 	struct wire sizes = wire_over(section.stored);
@@ -354,7 +354,7 @@ static int read_v7(struct dat_file *file, struct wire *in, struct error *err)
 	dat_string(in);
 
 	uint64_t offset = dat_number(file, in, 8);
-	struct map seen = { 0 };
+	struct map seen = {};
 	bool sound = offset;
 
 	if (in->bad)
@@ -376,7 +376,7 @@ static int read_v7(struct dat_file *file, struct wire *in, struct error *err)
 /* The head of the file has the word size of trace-cmd; that of the kernel can be another. */
 static int read_long_size(struct dat_file *file, struct error *err)
 {
-	struct buf room = { 0 };
+	struct buf room = {};
 	struct wire in = dat_unpack(file, file->sections[DAT_HEADERS], &room);
 
 	dat_string(&in);
@@ -384,9 +384,9 @@ static int read_long_size(struct dat_file *file, struct error *err)
 	struct bytes header = dat_sized(file, &in, 8);
 	char *text = mem_dup(header.data, header.len);
 	const char *commit = strstr(text, "commit;"),
-		   *size = commit ? strstr(commit, "size:") : NULL;
+		   *size = commit ? strstr(commit, "size:") : nullptr;
 
-	file->long_size = size ? strtoul(size + strlen("size:"), NULL, 10) : 0;
+	file->long_size = size ? strtoul(size + strlen("size:"), nullptr, 10) : 0;
 	free(text);
 	buf_free(&room);
 	if (file->long_size == 4 || file->long_size == 8)
@@ -402,8 +402,8 @@ int dat_open(struct dat_file *file, int fd, struct source *source, struct error 
 	if (fstat(fd, &status))
 		return fail_errno(err, "cannot be read");
 
-	void *map =
-		mmap(NULL, MIN((uint64_t)status.st_size, SIZE_MAX), PROT_READ, MAP_PRIVATE, fd, 0);
+	void *map = mmap(nullptr, MIN((uint64_t)status.st_size, SIZE_MAX), PROT_READ, MAP_PRIVATE,
+			 fd, 0);
 
 	if (map == MAP_FAILED)
 		return fail_errno(err, "cannot be mapped");
@@ -411,7 +411,7 @@ int dat_open(struct dat_file *file, int fd, struct source *source, struct error 
 
 	struct wire in = file_from(file, DAT_MAGIC_SIZE);
 
-	file->version = strtoul(dat_string(&in), NULL, 10);
+	file->version = strtoul(dat_string(&in), nullptr, 10);
 	file->big_endian = wire_byte(&in);
 	wire_byte(&in);
 	file->page_size = dat_number(file, &in, 4);

@@ -63,7 +63,7 @@ static enum extent_result next_chunk(struct extent_reader *reader, struct buf *p
 enum extent_result extent_read(struct extent_reader *reader, size_t most, struct bytes *out)
 {
 	while (reader->at == reader->piece.len) {
-		struct buf packed = { 0 };
+		struct buf packed = {};
 
 		if (reader->ended)
 			return EXTENT_END;

@@ -35,7 +35,7 @@ static void read_flags(const char *text, uint8_t *record)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(columns); i++) {
-		const char *found = text[i] ? strchr(columns[i].letters, text[i]) : NULL;
+		const char *found = text[i] ? strchr(columns[i].letters, text[i]) : nullptr;
 
 		for (unsigned bit = 0; found && bit < COUNT_OF(columns[i].bits); bit++)
 			if ((found - columns[i].letters) >> bit & 1)
@@ -43,8 +43,8 @@ static void read_flags(const char *text, uint8_t *record)
 	}
 	for (int i = 0; i < 2; i++)
 		if (isxdigit((unsigned char)text[3 + i]))
-			record[RECORD_PREEMPT_AT] |= strtoul((char[]){ text[3 + i], 0 }, NULL, 16)
-						     << 4 * i;
+			record[RECORD_PREEMPT_AT] |=
+				strtoul((char[]){ text[3 + i], 0 }, nullptr, 16) << 4 * i;
 }
 
 /* "  <idle>-0       1d.h1.   12us+: text". Returns the text, or all of another kind of line. */
@@ -58,11 +58,11 @@ static const char *read_columns(const struct dat_file *file, struct latency_line
 	if (line->text.len <= COMM_WIDTH ||
 	    sscanf(text + COMM_WIDTH, "-%9[0-9] %4[0-9]%8s %15[0-9]us%*c:%n", pid, cpu, flags,
 		   microseconds, &used) != 4 ||
-	    !used || strtoul(cpu, NULL, 10) >= file->cpu_count)
+	    !used || strtoul(cpu, nullptr, 10) >= file->cpu_count)
 		return text;
-	line->cpu = strtoul(cpu, NULL, 10);
-	line->ts = MAX(line->ts, strtoull(microseconds, NULL, 10) * 1000);
-	store_number(record + RECORD_PID_AT, 4, dat_swaps(file), strtoul(pid, NULL, 10));
+	line->cpu = strtoul(cpu, nullptr, 10);
+	line->ts = MAX(line->ts, strtoull(microseconds, nullptr, 10) * 1000);
+	store_number(record + RECORD_PID_AT, 4, dat_swaps(file), strtoul(pid, nullptr, 10));
 	read_flags(flags, record);
 	text += COMM_WIDTH + used;
 	return text + (*text == ' ');

@@ -27,12 +27,12 @@ static const char *text_of(struct bytes data)
 	struct wire in = wire_over(data);
 	const char *text = dat_string(&in);
 
-	return in.bad || strlen(text) > TEXT_LIMIT ? NULL : text;
+	return in.bad || strlen(text) > TEXT_LIMIT ? nullptr : text;
 }
 
 static bool is_number(const char *text)
 {
-	char *end = NULL;
+	char *end = nullptr;
 
 	if (text)
 		(void)strtoll(text, &end, 0);
@@ -87,8 +87,8 @@ void dat_take_clock(struct dat_file *file, struct bytes text)
 
 static void take_uname(struct dat_file *file, const char *text)
 {
-	static const char *const keys[] = { NULL, "host", "kernel", "machine" };
-	struct strings words = { 0 };
+	static const char *const keys[] = { nullptr, "host", "kernel", "machine" };
+	struct strings words = {};
 
 	strings_split(&words, text, " ");
 	for (size_t i = 1; words.len == COUNT_OF(keys) && i < words.len; i++)
@@ -109,7 +109,7 @@ static void take_version(struct dat_file *file, const char *text, struct bytes d
 	} else if (!strncmp(text, "ktrace ", 7) && data.len <= META_LIMIT &&
 		   dat_spend_on_options(file, META_COST * data.len)) {
 		json_t *meta =
-			json_loadb(text + used, data.len - used, JSON_DISABLE_EOF_CHECK, NULL);
+			json_loadb(text + used, data.len - used, JSON_DISABLE_EOF_CHECK, nullptr);
 
 		json_object_update(file->meta, meta);
 		json_decref(meta);
@@ -120,7 +120,7 @@ static uint64_t number_after(const char *text, const char *label)
 {
 	const char *found = strstr(text, label);
 
-	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+	return found ? strtoull(found + strlen(label), nullptr, 10) : 0;
 }
 
 /* "CPU: 0" and the kernel's stats file, or "Buffer: NAME" for those that follow. */

@@ -1,5 +1,7 @@
 #include "lib/trace/dat/pages.h"
 
+#include <stdckdint.h>
+
 #include "lib/base/io.h"
 #include "lib/trace/page.h"
 
@@ -87,7 +89,7 @@ static int add_gap(struct page_spool *spool, struct page_lane *lane, const struc
 	if (end_page(spool, lane, err))
 		return -1;
 	lane->follows_loss = true;
-	if (__builtin_add_overflow(lane->lost, gap.lost, &lane->lost))
+	if (ckd_add(&lane->lost, lane->lost, gap.lost))
 		lane->lost = GAP_UNCOUNTED;
 	lane->ts = gap.until;
 	return 0;

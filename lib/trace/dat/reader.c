@@ -125,7 +125,7 @@ static inline const struct dat_item *peek(struct dat_reader *reader)
 	source_damage(&reader->source, "libtracecmd crashed or hung on the events that follow");
 	reader->broken_cpus = reader->tables.trace->cpu_count;
 	reader->ended = true;
-	return NULL;
+	return nullptr;
 }
 
 static void take_other(struct dat_reader *reader, struct batch *batch, const struct dat_item *item)
@@ -141,12 +141,11 @@ static void take_other(struct dat_reader *reader, struct batch *batch, const str
 	}
 }
 
-static int read_batch(struct source *source, struct batch *batch, struct error *err)
+static int read_batch(struct source *source, struct batch *batch, struct error *)
 {
 	struct dat_reader *reader = container_of(source, struct dat_reader, source);
 	const struct dat_item *item;
 
-	(void)err;
 	while (!reader->ended && !batch_full(batch) && (item = peek(reader))) {
 		reader->block.at += dat_item_room(item->size);
 		if (unlikely(item->ts > source->hints.to))
@@ -172,7 +171,7 @@ static void find_start(struct dat_reader *reader)
 
 	while ((item = peek(reader)) && item->kind == DAT_ITEM_DAMAGE) {
 		reader->block.at += dat_item_room(item->size);
-		take_other(reader, NULL, item);
+		take_other(reader, nullptr, item);
 	}
 	reader->source.start = item ? item->ts : 0;
 }
@@ -191,7 +190,7 @@ static void close_reader(struct source *source)
 
 static int copy_stream(int fd, struct bytes start, struct error *err)
 {
-	int copy = scratch_open(NULL, err);
+	int copy = scratch_open(nullptr, err);
 
 	if (copy >= 0 && (io_write(copy, start.data, start.len) || io_copy(fd, copy))) {
 		error_format_errno(err, "cannot copy it to a temporary file");
@@ -253,7 +252,7 @@ struct source *dat_source_open(int fd, struct bytes start, const struct source_o
 	int own = own_file(fd, start, err);
 
 	if (own < 0)
-		return NULL;
+		return nullptr;
 
 	struct dat_reader *reader = mem_new(struct dat_reader);
 	struct source *source = &reader->source;
@@ -264,7 +263,7 @@ struct source *dat_source_open(int fd, struct bytes start, const struct source_o
 	if (dat_open(&reader->file, own, source, err) || keep_filled_buffers(&reader->file, err) ||
 	    child_start(&reader->child, dat_send_records, &reader->file, err)) {
 		close_reader(source);
-		return NULL;
+		return nullptr;
 	}
 	source->bytes = reader->file.whole.len;
 	dat_tables_read(&reader->tables, &reader->file);

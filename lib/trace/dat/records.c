@@ -7,6 +7,7 @@
 #include "lib/trace/dat/records.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <trace-cmd.h>
@@ -22,7 +23,7 @@
 #define ALL_CHUNKS_IN_ANY_FILE (96U << 20)
 #define ALL_CHUNKS_PER_BYTE 32
 /* A CPU's clock can step back a little, but not by a second. */
-#define STEP_BACK_LIMIT 1000000000
+#define STEP_BACK_LIMIT 1'000'000'000
 #define RECORDS_PER_RENEWAL 4096
 
 struct dat_lane {
@@ -81,7 +82,7 @@ static void add_loss(struct dat_lane *lane, uint64_t lost, bool exact)
 	if (!lane->has_gap)
 		lane->gap = (struct gap){ .exact = true };
 	lane->has_gap = true;
-	if (__builtin_add_overflow(lane->gap.lost, lost, &lane->gap.lost))
+	if (ckd_add(&lane->gap.lost, lane->gap.lost, lost))
 		lane->gap.lost = GAP_UNCOUNTED;
 	lane->gap.exact &= exact && lane->gap.lost != GAP_UNCOUNTED;
 }
@@ -228,7 +229,7 @@ static bool open_copy(struct copy *copy, const struct dat_file *file,
 				 .cpu_count = file->cpu_count,
 				 .clock = "local",
 				 .options = buf_bytes(&file->time_options) };
-	struct buf head = { 0 };
+	struct buf head = {};
 
 	vec_for_each(extent, &buffer->extents)
 		sizes[extent->cpu] = buffer->page_size;
@@ -241,7 +242,7 @@ static bool open_copy(struct copy *copy, const struct dat_file *file,
 	int fd = memfd_create("trace.dat", 0);
 	uint8_t *map = fd < 0 || ftruncate(fd, (off_t)size)
 			       ? MAP_FAILED
-			       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+			       : mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (map != MAP_FAILED) {
 		memcpy(map, head.data, head.len);
@@ -300,7 +301,7 @@ static bool add_lanes(struct lane_heap *lanes, struct copy *copy, const struct d
 						       .chunk_limit = share,
 						       .barren = &lanes->barren };
 		lane->library = copy->library;
-		lane->page = copy->pages ? copy->pages + i * copy->stride : NULL;
+		lane->page = copy->pages ? copy->pages + i * copy->stride : nullptr;
 		vec_for_each(stats, &file->stats)
 			if (stats->cpu == extent->cpu && !strcmp(stats->buffer, buffer->name))
 				lane->dropped = stats->dropped;
@@ -331,7 +332,7 @@ static void close_lanes(struct lane_heap *lanes, const struct dat_file *file)
 /* The time of the last event of any CPU. The file does not say, so this reads all of it. */
 static uint64_t find_end(const struct dat_file *file)
 {
-	struct lane_heap lanes = { 0 };
+	struct lane_heap lanes = {};
 	uint64_t end = 0, count = 0;
 
 	open_lanes(&lanes, file);
@@ -387,7 +388,7 @@ static void start_lanes(struct lane_heap *heap)
 void dat_send_records(void *context, struct child_output *output)
 {
 	const struct dat_file *file = context;
-	struct lane_heap heap = { 0 };
+	struct lane_heap heap = {};
 	bool knows_end = false;
 	uint64_t end = 0;
 

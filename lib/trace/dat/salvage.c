@@ -27,7 +27,7 @@ static void skip_chunks(const struct dat_file *file, struct wire *in)
 static void skip_pages(const struct dat_file *file, struct wire *in)
 {
 	for (uint64_t last = 0; wire_left(in);) {
-		uint8_t stamp[8] = { 0 };
+		uint8_t stamp[8] = {};
 
 		(void)io_read(file->fd, stamp, sizeof(stamp), (off_t)offset_of(file, in));
 		if (load_number(stamp, 8, dat_swaps(file)) < last)
@@ -93,7 +93,7 @@ static void salvage_text(struct dat_file *file, struct dat_section section)
 static const char *buffer_name(const struct dat_file *file, size_t index)
 {
 	if (index > file->stats_buffers.len || index >= DAT_BUFFER_LIMIT)
-		return NULL;
+		return nullptr;
 	return index ? file->stats_buffers.items[index - 1] : "";
 }
 

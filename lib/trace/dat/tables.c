@@ -21,7 +21,7 @@ static struct wire open_text(const struct dat_file *file, enum dat_id id, struct
 static void load_symbols(struct dat_tables *tables)
 {
 	struct symbols *symbols = &tables->symbols;
-	struct buf room = { 0 };
+	struct buf room = {};
 	struct wire text = open_text(tables->file, DAT_KALLSYMS, &room);
 	size_t kept = 0;
 
@@ -176,7 +176,7 @@ static void read_provenance(const struct dat_file *file, struct trace *trace)
 
 void dat_tables_read(struct dat_tables *tables, struct dat_file *file)
 {
-	struct buf room = { 0 };
+	struct buf room = {};
 
 	*tables = (struct dat_tables){ .file = file,
 				       .trace = trace_new(file->long_size, file->big_endian),

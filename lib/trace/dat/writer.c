@@ -51,7 +51,7 @@ static void see_task(struct dat_writer *writer, const struct task *task)
 static int take(void *context, const struct batch *batch, struct error *err)
 {
 	struct dat_writer *writer = context;
-	const struct task *last_task = NULL;
+	const struct task *last_task = nullptr;
 
 	batch_for_each(event, batch) {
 		size_t trace = writer->source->traces.len - 1;
@@ -182,7 +182,7 @@ static int list_options(struct dat_writer *writer, bool with_date, struct error 
 {
 	const struct trace *trace = writer->trace;
 	uint64_t start = writer->source->start;
-	struct buf text = { 0 };
+	struct buf text = {};
 	int64_t wall;
 
 	if (with_date && !trace_wall_time(trace, start, &wall))
@@ -236,7 +236,7 @@ static int finish_plan(struct dat_writer *writer, bool with_date, struct error *
 static int write_file(struct dat_writer *writer, int fd, struct error *err)
 {
 	const struct dat_plan *plan = &writer->plan;
-	struct buf head = { 0 };
+	struct buf head = {};
 	uint64_t offset = 0;
 	int result = 0;
 
@@ -311,7 +311,7 @@ int dat_write(struct source *source, const struct dat_write_options *options, st
 
 	begin_plan(&writer, options->version);
 	writer.spool.plan = &writer.plan;
-	writer.spool.fd = scratch_open(is_file ? options->path : NULL, err);
+	writer.spool.fd = scratch_open(is_file ? options->path : nullptr, err);
 
 	bool failed = writer.spool.fd < 0 || source_each(source, take, &writer, err) ||
 		      finish_plan(&writer, options->with_date, err) ||

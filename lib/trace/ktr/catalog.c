@@ -12,7 +12,7 @@ static void report_missing(struct catalog *catalog, const char *cause, const cha
 	if (!catalog->in_doubt)
 		catalog->sound_until = catalog->last_mark;
 	catalog->in_doubt = true;
-	catalog->heard_from = (struct cpus){ 0 };
+	catalog->heard_from = (struct cpus){};
 	source_damage(catalog->source, "%s: events after %s %s missing", cause,
 		      catalog->last_mark ? human_seconds(catalog->last_mark).text : "the start",
 		      verb);
@@ -74,7 +74,7 @@ static struct chunk_ref *ref_of(const struct catalog *catalog, const struct chun
 	if (events_summary_parse((struct bytes){ ref->bytes, chunk->summary.len }, &ref->summary))
 		return ref;
 	free(ref);
-	return NULL;
+	return nullptr;
 }
 
 static void take_events(struct catalog *catalog, const struct chunk *chunk)
@@ -96,7 +96,7 @@ static void take_events(struct catalog *catalog, const struct chunk *chunk)
 /* A pipe has no use for them, as it reads every chunk anyway. */
 static void take_rare(struct catalog *catalog, const struct chunk *chunk)
 {
-	struct chunk_ref *ref = catalog->input.seekable ? ref_of(catalog, chunk) : NULL;
+	struct chunk_ref *ref = catalog->input.seekable ? ref_of(catalog, chunk) : nullptr;
 
 	if (ref)
 		catalog->add_rare(catalog->source, ref);
@@ -256,7 +256,7 @@ static void take_index_part(struct catalog *catalog, struct bytes part, uint64_t
 
 void catalog_read_all(struct catalog *catalog, bool thorough)
 {
-	struct buf *parts = NULL;
+	struct buf *parts = nullptr;
 	uint64_t last_offset = 0;
 	size_t count = 0;
 	bool indexed = !thorough && find_index(catalog, &parts, &count);

@@ -9,28 +9,23 @@
 #define EACH_256(item) EACH_64(item, 0), EACH_64(item, 64), EACH_64(item, 128), EACH_64(item, 192)
 
 #define IS_LENGTH(token) ((token) && (token) < FIRST_CACHE_TOKEN)
-#define ERROR_BITS(token) (IS_LENGTH(token) * ((token)-1))
-#define ERROR_CODE(token)                                                                          \
-	{                                                                                          \
-		(uint64_t) IS_LENGTH(token) << ERROR_BITS(token), (1ULL << ERROR_BITS(token)) - 1, \
-			-((token) < FIRST_CACHE_TOKEN),                                            \
-			IS_LENGTH(token) && (token) > SHORT_ERROR_BITS ? 0 : 256,                  \
-			ERROR_BITS(token)                                                          \
-	}
+#define ERROR_BITS(token) (IS_LENGTH(token) * ((token) - 1))
+#define ERROR_CODE(token)                                                                   \
+	{ (uint64_t)IS_LENGTH(token) << ERROR_BITS(token), (1ULL << ERROR_BITS(token)) - 1, \
+	  -((token) < FIRST_CACHE_TOKEN),                                                   \
+	  IS_LENGTH(token) && (token) > SHORT_ERROR_BITS ? 0 : 256, ERROR_BITS(token) }
 
 const struct error_code error_codes[256] = { EACH_256(ERROR_CODE) };
 
 #define SPARE_BITS(token) (((token) | ((token) < 8) * 8) / 8 - 1)
-#define STEP_CODE(token)                                                        \
-	{                                                                       \
-		(uint64_t)((token)-8 * SPARE_BITS(token)) << SPARE_BITS(token), \
-			(1U << SPARE_BITS(token)) - 1, SPARE_BITS(token)        \
-	}
+#define STEP_CODE(token)                                                    \
+	{ (uint64_t)((token) - 8 * SPARE_BITS(token)) << SPARE_BITS(token), \
+	  (1U << SPARE_BITS(token)) - 1, SPARE_BITS(token) }
 
 const struct step_code step_codes[256] = { EACH_256(STEP_CODE) };
 
 #define OCTAVE 128
-#define STEP_MOVE(n) (((n)-OCTAVE) / 4)
+#define STEP_MOVE(n) (((n) - OCTAVE) / 4)
 
 /* A quarter of the way, but an outlier counts as if it were one octave off. */
 const int8_t step_moves[2 * STEP_RANGE] = {

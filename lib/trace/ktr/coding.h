@@ -40,7 +40,7 @@ enum task_token {
 };
 
 /* A column predicts that a value is as far from its anchor as the last one was. */
-enum anchor {
+enum anchor : uint8_t {
 	ANCHOR_NONE,
 	ANCHOR_TIME,
 	ANCHOR_OPENED, /* the time of the last record with the same depth */
@@ -59,7 +59,7 @@ enum anchor {
 struct column_code {
 	uint16_t offset;
 	uint8_t size;
-	uint8_t anchor;
+	enum anchor anchor;
 	bool caches_errors; /* rather than values */
 	uint8_t shift;	    /* low bits that are 0 in every error */
 };

@@ -1,7 +1,7 @@
 /* No token can be predicted, so nothing here branches on one. */
 #include "lib/trace/ktr/column_reader.h"
 
-static inline __attribute__((always_inline)) void
+[[gnu::always_inline]] static inline void
 read_values(struct column_reader *column, struct member *member, const struct member *end,
 	    uint8_t *field, unsigned size, bool swap, bool of_shape, bool caches_errors)
 {
@@ -41,9 +41,10 @@ read_values(struct column_reader *column, struct member *member, const struct me
 	column->distance = distance;
 }
 
-static inline __attribute__((always_inline)) void
-read_sized(struct column_reader *column, struct member *member, const struct member *end,
-	   uint8_t *field, unsigned size, bool swap)
+[[gnu::always_inline]] static inline void read_sized(struct column_reader *column,
+						     struct member *member,
+						     const struct member *end, uint8_t *field,
+						     unsigned size, bool swap)
 {
 	bool of_shape = column->code.anchor == ANCHOR_SHAPE;
 

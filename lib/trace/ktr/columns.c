@@ -4,7 +4,7 @@
 
 bool column_varies(const uint64_t *sample, size_t count)
 {
-	uint8_t seen[1024] = { 0 };
+	uint8_t seen[1024] = {};
 	size_t distinct = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -21,7 +21,8 @@ static unsigned find_errors(const struct column_code *code, const struct column_
 			    size_t first, size_t end)
 {
 	const uint64_t *values = input->values;
-	const uint64_t *anchors = code->anchor < ANCHOR_SHAPE ? input->anchors[code->anchor] : NULL;
+	const uint64_t *anchors =
+		code->anchor < ANCHOR_SHAPE ? input->anchors[code->anchor] : nullptr;
 	uint64_t distance = first ? values[first - 1] - (anchors ? anchors[first - 1] : 0) : 0;
 	uint64_t all = 0;
 
@@ -59,7 +60,7 @@ static size_t trial_cost(struct column_code *code, const struct column_input *in
 {
 	size_t length = MIN(input->count / 4 + 1, TRIAL_LENGTH),
 	       first = (input->count - length) / 2;
-	uint64_t cache[CACHE_SLOTS] = { 0 }, number;
+	uint64_t cache[CACHE_SLOTS] = {}, number;
 	size_t cost = 0;
 	uint8_t last = 0;
 
@@ -79,7 +80,7 @@ static size_t trial_cost(struct column_code *code, const struct column_input *in
 static void choose_code(struct column_code *code, const struct column_input *input)
 {
 	static const struct {
-		uint8_t anchor;
+		enum anchor anchor;
 		bool caches_errors;
 	} choices[] = {
 		{ ANCHOR_NONE, false }, { ANCHOR_NONE, true },	 { ANCHOR_SHAPE, false },
@@ -108,7 +109,7 @@ static void choose_code(struct column_code *code, const struct column_input *inp
 void column_encode(struct column_code *chosen, const struct column_input *input, struct buf *tokens,
 		   struct buf *bits)
 {
-	uint64_t cache[CACHE_SLOTS] = { 0 }, number;
+	uint64_t cache[CACHE_SLOTS] = {}, number;
 	uint8_t *out = (uint8_t *)buf_reserve(tokens, input->count);
 	struct bit_writer writer = { .at = (uint8_t *)buf_reserve(bits, 8 * input->count + 16) };
 

@@ -36,7 +36,7 @@ void ktr_put_head(struct buf *out, const struct ktr_head *head)
  */
 bool ktr_mend_head(uint8_t head[KTR_HEAD_SIZE])
 {
-	struct buf sound = { 0 };
+	struct buf sound = {};
 	bool mended = false;
 
 	for (unsigned kind = 0; kind < 4 && !mended; kind++) {
@@ -153,7 +153,7 @@ static void compress_part(ZSTD_CCtx *zstd, struct bytes part, ZSTD_EndDirective 
 		pending = ZSTD_compressStream2(zstd, &output, &input, how);
 		/* With room to write in, only an allocation can fail. */
 		if (ZSTD_isError(pending))
-			mem_check(NULL);
+			mem_check(nullptr);
 		out->len += output.pos;
 	} while (input.pos < input.size || (how != ZSTD_e_continue && pending));
 }

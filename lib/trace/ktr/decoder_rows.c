@@ -1,7 +1,7 @@
 /* Lays out the records of a chunk that has been started, a piece at a time. */
 #include "lib/trace/ktr/decoder_state.h"
 
-static __attribute__((noinline)) bool fill_members(struct decoder *decoder, struct group *group)
+[[gnu::noinline]] static bool fill_members(struct decoder *decoder, struct group *group)
 {
 	size_t count = group->next_member - group->members;
 

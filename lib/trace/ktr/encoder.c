@@ -161,9 +161,9 @@ void encoder_name_tasks(struct encoder *encoder, const struct names *names)
 	vec_for_each(pid, &encoder->rows.task_pids) {
 		const struct task_history *history = names_history(names, *pid);
 		const struct task_name *first =
-			history ? history_at(history, summary->first_ts) : NULL;
+			history ? history_at(history, summary->first_ts) : nullptr;
 		const struct task_name *last =
-			history ? history_at(history, summary->last_ts) : NULL;
+			history ? history_at(history, summary->last_ts) : nullptr;
 
 		wire_put_varint(out, zigzag((int64_t)*pid - last_pid));
 		wire_put_varint(out, history ? last - first + 1 : 0);
@@ -263,7 +263,7 @@ const struct encoded_chunk *encoder_run_rare(struct encoder *encoder,
 					     const struct encoder_calls *calls)
 {
 	if (!encoder->rare.rows.len)
-		return NULL;
+		return nullptr;
 	encode(encoder, &encoder->rare, calls);
 	return &encoder->result;
 }

@@ -74,8 +74,8 @@ static void add_gap(struct events_summary *summary, struct gap gap)
 }
 
 /* For the few rows that are more than a count: samples, gaps, and records that are too short. */
-static __attribute__((noinline)) void take_row(struct group *group, struct lane *lane, size_t at,
-					       struct events_summary *summary)
+[[gnu::noinline]] static void take_row(struct group *group, struct lane *lane, size_t at,
+				       struct events_summary *summary)
 {
 	if (group->count++ == group->next_sample)
 		add_sample(group, at);
@@ -86,7 +86,7 @@ static __attribute__((noinline)) void take_row(struct group *group, struct lane 
 }
 
 /* Returns the first row from there on that needs take_row, or the end. */
-static inline __attribute__((always_inline)) size_t
+[[gnu::always_inline]] static inline size_t
 count_plain_rows(const struct chunk_groups *groups, const struct lane *lane, size_t at, bool swap)
 {
 	const struct lane_row *row = lane->rows.items + at,
@@ -96,7 +96,7 @@ count_plain_rows(const struct chunk_groups *groups, const struct lane *lane, siz
 
 	for (size_t known = groups->by_id.len; row < end; row++) {
 		size_t id = load_number(records + row->offset, 2, swap);
-		struct group *group = id < known && id != GAP_TYPE_ID ? by_id[id] : NULL;
+		struct group *group = id < known && id != GAP_TYPE_ID ? by_id[id] : nullptr;
 
 		if (unlikely(!group || group->count == group->next_sample ||
 			     row->size < group->least_size))
@@ -124,7 +124,7 @@ static struct events_summary count_types(struct chunk_groups *groups, struct lan
 			: count_plain_rows(groups, lane, at, false)) < lane->rows.len;
 	     at++) {
 		uint16_t id = load_number(lane_record(lane, at), 2, swap);
-		struct group *group = id < groups->by_id.len ? groups->by_id.items[id] : NULL;
+		struct group *group = id < groups->by_id.len ? groups->by_id.items[id] : nullptr;
 
 		take_row(group && group->count ? group : add_group(groups, id, calls), lane, at,
 			 &summary);

@@ -37,7 +37,7 @@ static const uint8_t *peek(struct ktr_input *input, uint64_t offset, size_t len)
 	struct buf *window = &input->window;
 
 	if (input->seekable && (offset > input->size || len > input->size - offset))
-		return NULL;
+		return nullptr;
 	if (offset < input->window_at || offset - input->window_at > window->len) {
 		input->window_at = offset;
 		window->len = 0;
@@ -62,7 +62,7 @@ static const uint8_t *peek(struct ktr_input *input, uint64_t offset, size_t len)
 			input->read_error = errno;
 		window->len += MAX(got, 0);
 		if (window->len < len)
-			return NULL;
+			return nullptr;
 	}
 	return (const uint8_t *)window->data + skip;
 }

@@ -11,7 +11,8 @@ static void add_numbers(struct layout *layout, const struct field *field)
 	for (unsigned at = 0; at + size <= field->size && layout->numbers.len < NUMBER_LIMIT;
 	     at += size) {
 		size_t count = layout->numbers.len;
-		const struct column_code *last = count ? &layout->numbers.items[count - 1] : NULL;
+		const struct column_code *last =
+			count ? &layout->numbers.items[count - 1] : nullptr;
 
 		if (!last || last->offset + last->size <= field->offset + at)
 			vec_push(
@@ -53,7 +54,7 @@ struct layout *layout_new(const struct event_type *type)
 
 	layout->type = type;
 	if (!strcmp(type->system, "preemptirq"))
-		layout->text_start = strtoull(trace_meta(type->trace, "stext"), NULL, 16);
+		layout->text_start = strtoull(trace_meta(type->trace, "stext"), nullptr, 16);
 	layout->least_size = type->fixed_size;
 	layout->fixed_size = (type->fixed_size + 7) & ~7U;
 	layout->field_mask = mem_zalloc(layout->fixed_size, 1);

@@ -7,13 +7,13 @@
 #define ROWS_PER_RARE 2048
 #define MOST_OF_A_TYPE (2 * LANE_EVENTS / ROWS_PER_RARE)
 
-_Static_assert(MOST_OF_A_TYPE <= SAMPLE_SIZE, "the sample of a rare type is all its rows");
+static_assert(MOST_OF_A_TYPE <= SAMPLE_SIZE, "the sample of a rare type is all its rows");
 
 /* How many records a type may have and be copied. */
 static uint32_t rare_count(const struct chunk_groups *groups, size_t rows)
 {
 	uint32_t most = MIN(rows / ROWS_PER_RARE, MOST_OF_A_TYPE), count = 0;
-	size_t records[MOST_OF_A_TYPE + 1] = { 0 }, total = 0;
+	size_t records[MOST_OF_A_TYPE + 1] = {}, total = 0;
 
 	vec_for_each(group, &groups->present)
 		if ((*group)->count <= most)
@@ -32,7 +32,7 @@ void rare_records_copy(const struct chunk_groups *groups, const struct lane *lan
 		       struct lane *rare)
 {
 	uint32_t most = lane->rows.len >= LEAST_ROWS ? rare_count(groups, lane->rows.len) : 0;
-	VEC(uint32_t) rows = { 0 };
+	VEC(uint32_t) rows = {};
 
 	vec_for_each(group, &groups->present)
 		for (size_t i = 0; (*group)->count <= most && i < (*group)->count; i++)

@@ -80,7 +80,7 @@ static void add_rare(struct source *source, struct chunk_ref *ref)
 {
 	struct reader *reader = container_of(source, struct reader, source);
 	const struct read_lane *lane = map_get(&reader->lanes, lane_key(ref->summary.lane));
-	struct chunk_ref *whole = lane ? lane->last : NULL;
+	struct chunk_ref *whole = lane ? lane->last : nullptr;
 
 	if (whole && !whole->rare && whole->summary.before == ref->summary.before &&
 	    whole->summary.kept > ref->summary.kept)
@@ -102,7 +102,7 @@ static void add_hole(struct reader *reader, struct batch *batch, const struct re
 static bool give_chunk(struct read_lane *lane, struct decoded_chunk *chunk)
 {
 	lane->chunk = chunk;
-	lane->next_row = chunk ? chunk->rows.items : NULL;
+	lane->next_row = chunk ? chunk->rows.items : nullptr;
 	return chunk;
 }
 
@@ -143,7 +143,8 @@ static void move_on(struct reader *reader, struct read_lane *lane, struct batch 
 	struct decoded_chunk *ended = lane->chunk;
 
 	if (ended) {
-		give_chunk(lane, ended->rest ? unpacker_take_next(reader->unpacker, ended) : NULL);
+		give_chunk(lane,
+			   ended->rest ? unpacker_take_next(reader->unpacker, ended) : nullptr);
 		lane->is_broken = ended->rest && !lane->chunk;
 		reader->ended_memory += decoded_memory(ended);
 		unpacker_retire(reader->unpacker, ended);
@@ -274,7 +275,7 @@ struct source *ktr_source_open(int fd, struct bytes start, const struct source_o
 	struct ktr_head head;
 
 	if (ktr_parse_head(start, &head, err))
-		return NULL;
+		return nullptr;
 
 	struct reader *reader = mem_new(struct reader);
 	struct source *source = &reader->source;
@@ -292,7 +293,7 @@ struct source *ktr_source_open(int fd, struct bytes start, const struct source_o
 	reader->unpacker = unpacker_new(catalog);
 	if (ktr_input_open(&catalog->input, fd, err)) {
 		close_reader(source);
-		return NULL;
+		return nullptr;
 	}
 	source->streaming = !catalog->input.seekable;
 	if (catalog->input.seekable) {

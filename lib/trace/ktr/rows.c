@@ -26,8 +26,8 @@ static inline bool has_fixed_part(const struct group *group, const uint8_t *reco
 	return true;
 }
 
-static __attribute__((noinline)) bool has_tail(const struct group *group, struct bytes record,
-					       struct bytes shape)
+[[gnu::noinline]] static bool has_tail(const struct group *group, struct bytes record,
+				       struct bytes shape)
 {
 	size_t fixed = group->least_size;
 
@@ -36,8 +36,8 @@ static __attribute__((noinline)) bool has_tail(const struct group *group, struct
 }
 
 /* The number of the record's shape. A new shape joins the table. */
-static __attribute__((noinline)) uint32_t
-look_up_shape(struct chunk_rows *rows, struct group *group, struct bytes record, bool swap)
+[[gnu::noinline]] static uint32_t look_up_shape(struct chunk_rows *rows, struct group *group,
+						struct bytes record, bool swap)
 {
 	const struct layout *layout = group->layout;
 	uint8_t *shape = (uint8_t *)rows->scratch.data;
@@ -92,9 +92,9 @@ static inline bool has_shape(const struct chunk_rows *rows, const struct group *
 		has_tail(group, record, intern_get(&rows->shape_bytes, guess.number)));
 }
 
-static inline __attribute__((always_inline)) void find_shapes(struct chunk_rows *rows,
-							      const struct chunk_groups *groups,
-							      const struct lane *lane, bool swap)
+[[gnu::always_inline]] static inline void find_shapes(struct chunk_rows *rows,
+						      const struct chunk_groups *groups,
+						      const struct lane *lane, bool swap)
 {
 	uint32_t *next = vec_reserve(&rows->shape_numbers, lane->rows.len), number = 0;
 	struct group *const *by_id = groups->by_id.items;
@@ -119,9 +119,9 @@ static inline __attribute__((always_inline)) void find_shapes(struct chunk_rows 
 	}
 }
 
-static __attribute__((noinline)) void number_shapes(struct chunk_rows *rows,
-						    const struct chunk_groups *groups,
-						    const struct lane *lane, bool swap)
+[[gnu::noinline]] static void number_shapes(struct chunk_rows *rows,
+					    const struct chunk_groups *groups,
+					    const struct lane *lane, bool swap)
 {
 	if (swap)
 		find_shapes(rows, groups, lane, true);
@@ -129,7 +129,7 @@ static __attribute__((noinline)) void number_shapes(struct chunk_rows *rows,
 		find_shapes(rows, groups, lane, false);
 }
 
-static __attribute__((noinline)) void put_shapes(struct chunk_rows *rows, size_t count)
+[[gnu::noinline]] static void put_shapes(struct chunk_rows *rows, size_t count)
 {
 	const uint32_t *numbers = rows->shape_numbers.items;
 	struct row_shape *shapes = rows->shapes.items;
@@ -158,8 +158,8 @@ static __attribute__((noinline)) void put_shapes(struct chunk_rows *rows, size_t
 }
 
 /* Tasks are numbered as they first appear. */
-static __attribute__((noinline)) uint64_t
-task_token(struct chunk_rows *rows, int32_t pid, int64_t expected, const struct row_shape *shape)
+[[gnu::noinline]] static uint64_t task_token(struct chunk_rows *rows, int32_t pid, int64_t expected,
+					     const struct row_shape *shape)
 {
 	uintptr_t known = (uintptr_t)map_get(&rows->task_numbers, (uint32_t)pid);
 
@@ -172,8 +172,7 @@ task_token(struct chunk_rows *rows, int32_t pid, int64_t expected, const struct 
 	return TASK_NEW;
 }
 
-static __attribute__((noinline)) void put_tasks(struct chunk_rows *rows, const struct lane *lane,
-						bool swap)
+[[gnu::noinline]] static void put_tasks(struct chunk_rows *rows, const struct lane *lane, bool swap)
 {
 	int64_t last_pid = INT64_MIN, expected = INT64_MIN;
 	const uint8_t *pids = (const uint8_t *)lane->records.data + RECORD_PID_AT;
@@ -217,8 +216,8 @@ static uint64_t time_unit(const struct lane *lane, uint64_t first_ts)
 	return MAX(unit, 1);
 }
 
-static __attribute__((noinline)) void put_steps(struct chunk_rows *rows, const struct lane *lane,
-						uint64_t last_ts, struct buf *out)
+[[gnu::noinline]] static void put_steps(struct chunk_rows *rows, const struct lane *lane,
+					uint64_t last_ts, struct buf *out)
 {
 	const size_t count = lane->rows.len;
 	struct bit_writer bits = { .at = (uint8_t *)buf_reserve(out, 8 * count + 16) };
@@ -236,7 +235,7 @@ static __attribute__((noinline)) void put_steps(struct chunk_rows *rows, const s
 }
 
 /* Leaves of each step token only its difference from the usual one. */
-static __attribute__((noinline)) void predict_steps(struct chunk_rows *rows)
+[[gnu::noinline]] static void predict_steps(struct chunk_rows *rows)
 {
 	const struct row_shape *shapes = rows->shapes.items;
 	const uint32_t *numbers = rows->shape_numbers.items;
@@ -261,7 +260,7 @@ static void list_members(struct chunk_rows *rows, const struct lane *lane, size_
 {
 	uint32_t *members = vec_reserve(&rows->members, member_count);
 	uint32_t *same_shape = vec_reserve(&rows->same_shape, member_count);
-	uint64_t *opened = vec_reserve(&rows->opened, member_count), levels[LEVELS] = { 0 };
+	uint64_t *opened = vec_reserve(&rows->opened, member_count), levels[LEVELS] = {};
 
 	for (size_t at = 0, count = lane->rows.len; at < count; at++) {
 		struct row_shape *shape = &rows->shapes.items[rows->shape_numbers.items[at]];

@@ -12,7 +12,7 @@ void sequence_reset(struct sequence *sequence, uint64_t first_ts)
 	memset(&sequence->steps, 0, sizeof(sequence->steps));
 }
 
-static __attribute__((noinline)) uint64_t long_token(struct wire *tokens, const uint8_t *at)
+[[gnu::noinline]] static uint64_t long_token(struct wire *tokens, const uint8_t *at)
 {
 	tokens->at = MIN(at, tokens->end);
 	return wire_varint(tokens);
@@ -54,9 +54,9 @@ static inline uint64_t unexpected_task(struct sequence *sequence, const struct s
 }
 
 /* Leaves each row's type in the place of its time. */
-static __attribute__((noinline)) bool read_shapes_and_tasks(struct sequence *sequence,
-							    struct sequence_row *row,
-							    const struct sequence_row *end)
+[[gnu::noinline]] static bool read_shapes_and_tasks(struct sequence *sequence,
+						    struct sequence_row *row,
+						    const struct sequence_row *end)
 {
 	const uint8_t *shape_at = sequence->shape_tokens.at, *task_at = sequence->task_tokens.at;
 	struct shape_link *links = sequence->links.items, *last = &links[sequence->last.shape];
@@ -84,8 +84,8 @@ static __attribute__((noinline)) bool read_shapes_and_tasks(struct sequence *seq
 	return shape_at <= sequence->shape_tokens.end && task_at <= sequence->task_tokens.end;
 }
 
-static __attribute__((noinline)) bool
-read_times(struct sequence *sequence, struct sequence_row *row, const struct sequence_row *end)
+[[gnu::noinline]] static bool read_times(struct sequence *sequence, struct sequence_row *row,
+					 const struct sequence_row *end)
 {
 	struct bit_reader bits = sequence->step_bits;
 	const uint8_t *token = sequence->step_token;

@@ -22,8 +22,8 @@ static bool read_meta(struct catalog *catalog, struct wire *in)
 	struct trace *trace = trace_of(catalog);
 	struct bytes text = wire_take(in, wire_left(in));
 	json_t *meta = text.len <= META_LIMIT && trace_spend(trace, META_COST * text.len)
-			       ? json_loadb((const char *)text.data, text.len, 0, NULL)
-			       : NULL;
+			       ? json_loadb((const char *)text.data, text.len, 0, nullptr)
+			       : nullptr;
 	bool sound = !json_object_update(trace->meta, meta);
 	json_int_t cpus = json_integer_value(json_object_get(trace->meta, "cpu_count"));
 
@@ -111,7 +111,7 @@ static const struct table *find_table(enum chunk_kind kind)
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		if (tables[i].kind == kind)
 			return &tables[i];
-	return NULL;
+	return nullptr;
 }
 
 bool ktr_is_table(enum chunk_kind kind)
@@ -124,7 +124,7 @@ void ktr_read_table(struct catalog *catalog, const struct chunk *chunk)
 	struct trace *trace = trace_of(catalog);
 	const struct table *table = find_table(chunk->kind);
 	struct wire body = wire_over(chunk->body);
-	struct buf content = { 0 };
+	struct buf content = {};
 
 	struct wire start = body;
 	size_t len = chunk->body_is_sound ? wire_bounded(&start, CHUNK_BODY_LIMIT) : 0;

@@ -112,7 +112,7 @@ static void load(struct unpacker *self, struct job *job, const struct chunk_ref 
 	struct chunk found = { .body = ref->body, .body_is_sound = true };
 
 	job->ref = ref;
-	job->chunk = NULL;
+	job->chunk = nullptr;
 	if ((input->seekable && !ktr_input_at(input, ref->offset, &found)) ||
 	    !found.body_is_sound || !found.body.len)
 		return;
@@ -139,17 +139,17 @@ static void *run(void *context)
 	if (!job->zstd)
 		job->zstd = mem_check(ZSTD_createDCtx());
 	decode(job, job->zstd);
-	return NULL;
+	return nullptr;
 }
 
 static void finish(struct unpacker *self, struct job *job)
 {
 	if (job->has_thread)
-		pthread_join(job->thread, NULL);
+		pthread_join(job->thread, nullptr);
 	else
 		decode(job, self->catalog->zstd);
 	job->has_thread = false;
-	job->ref = NULL;
+	job->ref = nullptr;
 	self->memory -= job->decoder_memory;
 	self->memory += job->decoder_memory = job->decoder ? decoder_memory(job->decoder) : 0;
 	self->memory += job->chunk ? decoded_memory(job->chunk) : 0;
@@ -200,7 +200,7 @@ static void run_ahead(struct unpacker *self)
 			    rare_serves(self, ref))
 				continue;
 			load(self, job, ref);
-			job->has_thread = !pthread_create(&job->thread, NULL, run, job);
+			job->has_thread = !pthread_create(&job->thread, nullptr, run, job);
 		}
 	}
 }
@@ -215,13 +215,13 @@ static struct decoded_chunk *take(struct unpacker *self, const struct chunk_ref 
 		load(self, job, ref);
 	finish(self, job);
 
-	struct decoded_chunk *chunk = job->is_sound ? job->chunk : NULL;
+	struct decoded_chunk *chunk = job->is_sound ? job->chunk : nullptr;
 
 	if (!chunk)
 		unpacker_retire(self, job->chunk);
 	if (chunk && decoder_has_more(job->decoder)) {
 		chunk->rest = job->decoder;
-		job->decoder = NULL;
+		job->decoder = nullptr;
 		job->decoder_memory = 0;
 	}
 	return chunk;
@@ -231,7 +231,7 @@ struct decoded_chunk *unpacker_take(struct unpacker *self, const struct chunk_re
 {
 	run_ahead(self);
 
-	struct decoded_chunk *chunk = rare_serves(self, ref) ? take(self, ref->rare) : NULL;
+	struct decoded_chunk *chunk = rare_serves(self, ref) ? take(self, ref->rare) : nullptr;
 
 	if (!chunk)
 		chunk = take(self, ref);
@@ -251,7 +251,7 @@ void unpacker_retire(struct unpacker *self, struct decoded_chunk *chunk)
 	if (chunk->rest)
 		self->memory -= decoder_memory(chunk->rest);
 	decoder_free(chunk->rest);
-	chunk->rest = NULL;
+	chunk->rest = nullptr;
 	vec_push(&self->retired, chunk);
 	self->large_retired += is_large(chunk);
 }
@@ -265,11 +265,11 @@ struct decoded_chunk *unpacker_take_next(struct unpacker *self, struct decoded_c
 	if (!is_sound) {
 		self->malformed++;
 		unpacker_retire(self, next);
-		return NULL;
+		return nullptr;
 	}
 	if (decoder_has_more(before->rest)) {
 		next->rest = before->rest;
-		before->rest = NULL;
+		before->rest = nullptr;
 	}
 	return next;
 }
@@ -318,7 +318,7 @@ void unpacker_shrink(struct unpacker *self)
 		self->memory -= job->decoder_memory;
 		decoder_free(job->decoder);
 		ZSTD_freeDCtx(job->zstd);
-		*job = (struct job){ 0 };
+		*job = (struct job){};
 	}
 	vec_for_each(chunk, &self->spare)
 		loan_drop(&(*chunk)->loan);

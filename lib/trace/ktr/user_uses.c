@@ -41,7 +41,8 @@ void user_uses_collect(struct user_uses *uses, struct trace *trace, const struct
 			trace_type(trace, load_number(data, 2, trace_swaps(trace)));
 
 		if (row->size >= type->fixed_size)
-			add_event(uses, &(struct event){ row->ts, type, NULL, data, row->size, 0 });
+			add_event(uses,
+				  &(struct event){ row->ts, type, nullptr, data, row->size, 0 });
 	}
 }
 

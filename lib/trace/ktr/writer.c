@@ -101,7 +101,7 @@ static uint64_t position(const struct ktr_writer *writer)
 
 static void put_index(struct ktr_writer *writer)
 {
-	struct buf summary = { 0 }, body = { 0 };
+	struct buf summary = {}, body = {};
 	struct bytes entries = buf_bytes(&writer->index);
 
 	wire_put_varint(&summary, writer->last_index);
@@ -128,11 +128,11 @@ static void put_chunk(struct ktr_writer *writer, enum chunk_kind kind, struct by
 static void put_table(struct ktr_writer *writer, enum chunk_kind kind, struct buf *table)
 {
 	struct bytes content = buf_bytes(table);
-	struct buf body = { 0 };
+	struct buf body = {};
 
 	if (content.len) {
 		chunk_compress(writer->zstd, &content, 1, &body);
-		put_chunk(writer, kind, (struct bytes){ 0 }, buf_bytes(&body));
+		put_chunk(writer, kind, (struct bytes){}, buf_bytes(&body));
 	}
 	buf_free(&body);
 	buf_free(table);
@@ -153,7 +153,7 @@ static int send_and_unlock(struct ktr_writer *writer, struct error *err)
 static void put_meta(struct ktr_writer *writer, const json_t *meta)
 {
 	char *text = mem_check(json_dumps(meta, JSON_COMPACT));
-	struct buf table = { 0 };
+	struct buf table = {};
 
 	buf_puts(&table, text);
 	put_table(writer, CHUNK_META, &table);
@@ -172,14 +172,14 @@ struct ktr_writer *ktr_writer_open(struct trace *trace, int fd, int second_fd,
 	writer->zstd = mem_check(ZSTD_createCCtx());
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, TABLE_ZSTD_LEVEL);
 	set_add(&writer->formats_written, GAP_TYPE_ID);
-	pthread_mutex_init(&writer->lock, NULL);
+	pthread_mutex_init(&writer->lock, nullptr);
 	pthread_mutex_lock(&writer->lock);
 	ktr_put_head(&writer->out, &(struct ktr_head){ trace->long_size, trace->big_endian });
 	put_meta(writer, trace->meta);
 	if (!send_and_unlock(writer, err))
 		return writer;
 	ktr_writer_free(writer);
-	return NULL;
+	return nullptr;
 }
 
 void ktr_writer_free(struct ktr_writer *writer)
@@ -245,7 +245,7 @@ static void name_tasks(void *context, struct encoder *encoder, const int32_t *pi
 
 static void put_formats(struct ktr_writer *writer, const struct encoded_chunk *chunk)
 {
-	struct buf table = { 0 };
+	struct buf table = {};
 
 	vec_for_each(type, &chunk->types) {
 		if (map_get(&writer->formats_written, (*type)->id))
@@ -261,7 +261,7 @@ static void put_formats(struct ktr_writer *writer, const struct encoded_chunk *c
 
 static void count_records(struct ktr_writer *writer, const struct encoded_chunk *chunk)
 {
-	struct events_summary summary = { 0 };
+	struct events_summary summary = {};
 
 	events_summary_parse(chunk->summary, &summary);
 	for (struct wire types = wire_over(summary.types); wire_left(&types) && !types.bad;) {
@@ -341,8 +341,8 @@ static int by_pointer(const void *a, const void *b)
 static void put_symbols(struct ktr_writer *writer, const struct map *wanted)
 {
 	const struct symbols *symbols = &writer->trace->symbols;
-	VEC(const struct symbol *) found = { 0 };
-	struct buf table = { 0 };
+	VEC(const struct symbol *) found = {};
+	struct buf table = {};
 	uint64_t end = 0;
 
 	map_for_each(entry, wanted) {
@@ -356,7 +356,7 @@ static void put_symbols(struct ktr_writer *writer, const struct map *wanted)
 			}
 			symbol = symbol->since > writer->last_mark
 					 ? symbols_find(symbols, entry->key, symbol->since - 1)
-					 : NULL;
+					 : nullptr;
 		}
 	}
 	vec_sort(&found, by_pointer);
@@ -378,7 +378,7 @@ static void put_symbols(struct ktr_writer *writer, const struct map *wanted)
 
 static void put_strings(struct ktr_writer *writer, const struct map *wanted)
 {
-	struct buf table = { 0 };
+	struct buf table = {};
 
 	map_for_each(entry, wanted) {
 		const char *text = map_get(&writer->trace->strings, entry->key);
@@ -397,7 +397,7 @@ static void put_strings(struct ktr_writer *writer, const struct map *wanted)
 static void put_user_names(struct ktr_writer *writer, struct user_uses *uses)
 {
 	struct user_names *names = &writer->trace->user_names;
-	struct buf table = { 0 };
+	struct buf table = {};
 
 	user_uses_resolve(uses, names, writer->last_mark);
 	vec_for_each(use, &uses->list) {
@@ -412,15 +412,15 @@ static void put_user_names(struct ktr_writer *writer, struct user_uses *uses)
 int ktr_writer_mark(struct ktr_writer *writer, uint64_t settled, const struct clock_pair *pair,
 		    struct error *err)
 {
-	struct buf summary = { 0 };
+	struct buf summary = {};
 
 	pthread_mutex_lock(&writer->lock);
 
 	struct map symbols = writer->symbols_wanted, strings = writer->strings_wanted;
 	struct user_uses uses = writer->user_uses;
 
-	writer->symbols_wanted = writer->strings_wanted = (struct map){ 0 };
-	writer->user_uses = (struct user_uses){ 0 };
+	writer->symbols_wanted = writer->strings_wanted = (struct map){};
+	writer->user_uses = (struct user_uses){};
 	pthread_mutex_unlock(&writer->lock);
 
 	/* Reading the kernel's tables is slow, so the drain goes on meanwhile. */
@@ -441,7 +441,7 @@ int ktr_writer_mark(struct ktr_writer *writer, uint64_t settled, const struct cl
 		wire_put_varint(&summary, pair->wall);
 	}
 	pthread_mutex_lock(&writer->lock);
-	put_chunk(writer, CHUNK_MARK, buf_bytes(&summary), (struct bytes){ 0 });
+	put_chunk(writer, CHUNK_MARK, buf_bytes(&summary), (struct bytes){});
 	buf_free(&summary);
 	return send_and_unlock(writer, err);
 }
@@ -456,8 +456,7 @@ int ktr_writer_finish(struct ktr_writer *writer, const json_t *meta, struct erro
 	put_index(writer);
 	store_le(tail, 8, writer->last_index);
 	store_le(tail + 8, 8, position(writer));
-	chunk_put(&writer->out, CHUNK_TAIL, (struct bytes){ tail, sizeof(tail) },
-		  (struct bytes){ 0 });
+	chunk_put(&writer->out, CHUNK_TAIL, (struct bytes){ tail, sizeof(tail) }, (struct bytes){});
 	send(writer);
 	/* If this fails, a few blocks stay allocated past the end. */
 	outlet_release_room(writer->outlets);

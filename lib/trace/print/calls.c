@@ -7,11 +7,11 @@
 /* Takes ", { VALUE, NAME }" until the end. The kernel stops reading at a NULL name. */
 static const struct name_table *parse_table(struct parser *parser, struct c_type type)
 {
-	VEC(struct value_name) entries = { 0 };
+	VEC(struct value_name) entries = {};
 	bool ended = false;
 
 	while (parser_accept(parser, ',') && parser_accept(parser, '{')) {
-		struct expr value = { 0 }, name = { .op = OP_CONSTANT };
+		struct expr value = {}, name = { .op = OP_CONSTANT };
 
 		if (*parser->at != '}')
 			parse_expression(parser, &value);
@@ -49,17 +49,17 @@ static void parse_names(struct parser *parser, enum expr_op op, unsigned size, s
 	const struct name_table *table = parse_table(parser, C_UNSIGNED(size));
 
 	expr_cast(parser->pool, out, C_UNSIGNED(size));
-	expr_node(parser->pool, out, NULL, NULL,
+	expr_node(parser->pool, out, nullptr, nullptr,
 		  (struct expr){ KIND_TEXT, op, .text = separator.text, .table = table });
 	if (!separator.text)
-		*out = (struct expr){ 0 };
+		*out = (struct expr){};
 }
 
 static void parse_field_bytes(struct parser *parser, struct expr *out)
 {
 	const struct field *field = parse_field_name(parser);
 
-	*out = (struct expr){ 0 };
+	*out = (struct expr){};
 	if (field && *parser->at != '[') {
 		*out = expr_field_bytes(field);
 		out->type.target_size = 1;
@@ -69,7 +69,7 @@ static void parse_field_bytes(struct parser *parser, struct expr *out)
 static struct expr length_of(const struct expr *bytes)
 {
 	if (bytes->op != OP_FIELD)
-		return (struct expr){ 0 };
+		return (struct expr){};
 	return (struct expr){ KIND_NUMBER, OP_LENGTH, C_UNSIGNED(4), .field = bytes->field };
 }
 
@@ -79,9 +79,9 @@ static void make_dump(struct parser *parser, enum expr_op op, struct expr *out, 
 	uint64_t size = item_size->op == OP_CONSTANT ? item_size->value : 0;
 
 	if (out->kind != KIND_BYTES || (size != 1 && size != 2 && size != 4 && size != 8))
-		*out = (struct expr){ 0 };
+		*out = (struct expr){};
 	expr_cast(parser->pool, count, C_INT);
-	expr_node(parser->pool, out, count, NULL, (struct expr){ KIND_TEXT, op, .value = size });
+	expr_node(parser->pool, out, count, nullptr, (struct expr){ KIND_TEXT, op, .value = size });
 }
 
 static void parse_dump(struct parser *parser, enum expr_op op, struct expr *out)
@@ -126,11 +126,11 @@ static void parse_getter(struct parser *parser, struct bytes what, struct expr *
 	if (word_is(what, "dynamic_array_len"))
 		*out = length_of(out);
 	else if (word_is(what, "bitmask") || word_is(what, "cpumask"))
-		expr_node(parser->pool, out, NULL, NULL,
+		expr_node(parser->pool, out, nullptr, nullptr,
 			  (struct expr){ KIND_TEXT, .op = OP_BITMASK });
 	else if (!word_is(what, "str") && !word_is(what, "dynamic_array") &&
 		 !word_is(what, "sockaddr"))
-		*out = (struct expr){ 0 };
+		*out = (struct expr){};
 }
 
 static void parse_printer(struct parser *parser, struct bytes what, struct expr *out)
@@ -155,7 +155,7 @@ static void parse_printer(struct parser *parser, struct bytes what, struct expr 
 
 void parse_call(struct parser *parser, struct bytes name, struct expr *out)
 {
-	*out = (struct expr){ 0 };
+	*out = (struct expr){};
 	if (take_prefix(&name, "__get_"))
 		parse_getter(parser, name, out);
 	else if (take_prefix(&name, "__print_"))
@@ -165,6 +165,6 @@ void parse_call(struct parser *parser, struct bytes name, struct expr *out)
 	else if (word_is(name, "__builtin_constant_p"))
 		expr_constant(out, 0, C_INT); /* both branches of its test give the same value */
 	if (out->kind && *parser->at != ')' && !take_prefix(&name, "__builtin_"))
-		*out = (struct expr){ 0 };
+		*out = (struct expr){};
 	parser_skip_group(parser);
 }

@@ -12,7 +12,7 @@ static void mark_sources(struct event_type *type, const struct expr *value, bool
 		mark_sources(type, value->a, is_symbol);
 	} else if (value->op == OP_LOAD || value->op == OP_ELEMENT) {
 		const struct field *source = value->op == OP_LOAD ? value->field : value->a->field;
-		struct field *field = source ? &type->fields[source - type->fields] : NULL;
+		struct field *field = source ? &type->fields[source - type->fields] : nullptr;
 
 		if (field && is_symbol)
 			field->is_symbol = true;
@@ -94,7 +94,8 @@ struct print_program *print_compile(struct event_type *type)
 {
 	struct print_program *program = mem_new(struct print_program);
 	struct pool *pool = &program->pool;
-	struct piece *pieces = trace_spend(type->trace, 0) ? pieces_from_format(pool, type) : NULL;
+	struct piece *pieces =
+		trace_spend(type->trace, 0) ? pieces_from_format(pool, type) : nullptr;
 
 	program->symbol_tag = cache_tags_new(SYMBOL_STYLES);
 	mark_fields(type, pieces);

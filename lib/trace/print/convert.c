@@ -27,7 +27,7 @@ bool put_symbol(struct buf *out, const struct event *event, uint64_t address,
 	const struct symbol *symbol =
 		address ? symbols_find(&event->type->trace->symbols,
 				       address - (style == SYMBOL_RETURN), event->ts)
-			: NULL;
+			: nullptr;
 
 	if (!symbol) {
 		if (style == SYMBOL_BARE)

@@ -54,7 +54,8 @@ void expr_cast(struct pool *pool, struct expr *a, struct c_type type)
 		a->value = c_convert(a->value, type);
 		a->type = type;
 	} else {
-		expr_node(pool, a, NULL, NULL, (struct expr){ KIND_NUMBER, OP_CAST, .type = type });
+		expr_node(pool, a, nullptr, nullptr,
+			  (struct expr){ KIND_NUMBER, OP_CAST, .type = type });
 	}
 }
 
@@ -71,7 +72,7 @@ static void move_pointer(struct pool *pool, enum expr_op op, struct expr *a, str
 	}
 	expr_constant(&item_size, a->type.target_size, C_UNSIGNED(8));
 	expr_binary(pool, OP_MULTIPLY, &count, &item_size);
-	expr_node(pool, a, &count, NULL,
+	expr_node(pool, a, &count, nullptr,
 		  (struct expr){ a->kind, in_record ? OP_ADVANCE : op, a->type,
 				 .operand_type = a->type });
 }
@@ -94,7 +95,7 @@ void expr_binary(struct pool *pool, enum expr_op op, struct expr *a, const struc
 	struct c_type result = op >= OP_LESS ? C_INT : operands;
 
 	if (a->op == OP_CONSTANT && b->op == OP_CONSTANT) {
-		struct evaluation folding = { 0 };
+		struct evaluation folding = {};
 
 		a->value = expr_operate(&folding, op, operands, a->value, b->value);
 		a->type = result;
@@ -102,7 +103,7 @@ void expr_binary(struct pool *pool, enum expr_op op, struct expr *a, const struc
 			*a = unknown;
 		return;
 	}
-	expr_node(pool, a, b, NULL,
+	expr_node(pool, a, b, nullptr,
 		  (struct expr){ KIND_NUMBER, op, result, .operand_type = operands });
 }
 
@@ -138,7 +139,7 @@ void expr_index(struct pool *pool, struct expr *a, const struct expr *index)
 		*a = (struct expr){ KIND_NUMBER, OP_LOAD, item, .field = field,
 				    .value = field->offset + index->value * item.size };
 	else
-		expr_node(pool, a, index, NULL,
+		expr_node(pool, a, index, nullptr,
 			  (struct expr){ KIND_NUMBER, OP_ELEMENT, .type = item });
 }
 

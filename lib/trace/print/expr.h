@@ -15,14 +15,14 @@ struct c_type {
 #define C_INT ((struct c_type){ .size = 4, .is_signed = true })
 #define C_UNSIGNED(bytes) ((struct c_type){ .size = (bytes) })
 
-enum expr_kind {
+enum expr_kind : uint8_t {
 	KIND_UNKNOWN, /* only a running kernel has the value */
 	KIND_NUMBER,
 	KIND_BYTES, /* a pointer into the record */
 	KIND_TEXT,
 };
 
-enum expr_op {
+enum expr_op : uint8_t {
 	OP_NONE,
 	OP_CHOICE, /* a ? b : c, of any kind */
 
@@ -72,8 +72,8 @@ struct name_table {
 
 /* All zeroes is unknown. A number is always held sign- or zero-extended from its type. */
 struct expr {
-	uint8_t kind;
-	uint8_t op;
+	enum expr_kind kind;
+	enum expr_op op;
 	struct c_type type;
 	struct c_type operand_type; /* in which an operator works */
 	uint32_t cost; /* nodes that an evaluation may visit, which bounds time and recursion */

@@ -28,7 +28,7 @@ static const struct piece *find_conversion(const struct piece *format, const str
 			}
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct piece plain_piece(struct pool *pool, const struct field *field)
@@ -74,7 +74,7 @@ struct piece *pieces_from_fields(struct pool *pool, const struct event_type *typ
 	size_t count = type->field_count - type->common_count;
 	struct piece *pieces = pool_zalloc(pool, (count + 1) * sizeof(*pieces));
 	const struct piece *next = format;
-	struct buf label = { 0 };
+	struct buf label = {};
 
 	for (size_t i = 0; i < count; i++) {
 		const struct field *field = &type->fields[type->common_count + i];

@@ -4,7 +4,7 @@
 #define AS_LONG 255
 #define NAME(text) text, sizeof(text) - 1
 
-enum word_role {
+enum word_role : uint8_t {
 	WORD_TYPEDEF,
 	WORD_SIZE,
 	WORD_INT,
@@ -18,7 +18,7 @@ enum word_role {
 static const struct type_word {
 	const char *name;
 	uint8_t len;
-	uint8_t role;
+	enum word_role role;
 	uint8_t size;
 	bool is_signed;
 } type_words[] = {
@@ -183,7 +183,7 @@ void constant_named(struct bytes name, struct expr *out)
 		{ 12, "TCP_NEW_SYN_RECV" },
 	};
 
-	*out = (struct expr){ 0 };
+	*out = (struct expr){};
 	for (size_t i = 0; i < COUNT_OF(constants); i++)
 		if (word_is(name, constants[i].name))
 			expr_constant(out, constants[i].value, C_INT);

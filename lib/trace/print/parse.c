@@ -5,7 +5,7 @@
 #define OPERAND_COST 16
 
 struct binary_operator {
-	uint8_t op;
+	enum expr_op op;
 	uint8_t precedence; /* 0: there is none */
 	uint8_t len;
 };
@@ -69,7 +69,7 @@ static void parse_statements(struct parser *parser, struct expr *out)
 		parser->bad = false;
 		parser->at = start;
 		parser_skip_group(parser);
-		*out = (struct expr){ 0 };
+		*out = (struct expr){};
 	}
 }
 
@@ -87,7 +87,7 @@ static void parse_sizeof(struct parser *parser, struct expr *out)
 									       : 0;
 	}
 	parser_skip_group(parser);
-	*out = (struct expr){ 0 };
+	*out = (struct expr){};
 	if (size)
 		expr_constant(out, size, C_UNSIGNED(parser->long_size));
 }
@@ -98,7 +98,7 @@ static void parse_name(struct parser *parser, struct expr *out)
 
 	if (!name.len) {
 		parser_reject(parser);
-		*out = (struct expr){ 0 };
+		*out = (struct expr){};
 	} else if (!parser_accept(parser, '(')) {
 		constant_named(name, out);
 		for (unsigned i = 0; i < parser->local_count; i++) {
@@ -134,7 +134,7 @@ static void parse_bracketed(struct parser *parser, struct expr *out)
 	/* An operand right after a group shows that it was a cast to a type not known here. */
 	if (!out->kind && (*parser->at == '(' || is_word_char(*parser->at))) {
 		parse_unary(parser, out);
-		expr_cast(parser->pool, out, (struct c_type){ 0 });
+		expr_cast(parser->pool, out, (struct c_type){});
 	}
 }
 
@@ -147,7 +147,7 @@ static void parse_primary(struct parser *parser, struct expr *out)
 	} else if ((c == 'R' || (c == '(' && parser->at[1] == 'R')) && accept_record(parser)) {
 		const struct field *field = parse_field_name(parser);
 
-		*out = field ? expr_field(field) : (struct expr){ 0 };
+		*out = field ? expr_field(field) : (struct expr){};
 	} else if (parser_accept(parser, '(')) {
 		parse_bracketed(parser, out);
 	} else if (c == '"') {
@@ -171,7 +171,7 @@ static void parse_postfix(struct parser *parser, struct expr *out)
 			expr_index(parser->pool, out, &index);
 		} else if (parser_accept(parser, '.') || accept_arrow(parser)) {
 			parser_word(parser);
-			*out = (struct expr){ 0 };
+			*out = (struct expr){};
 		} else {
 			return;
 		}
@@ -200,7 +200,7 @@ static void parse_unary(struct parser *parser, struct expr *out)
 	if (++parser->depth > DEPTH_LIMIT ||
 	    (parser->pool->cost += OPERAND_COST) > POOL_COST_LIMIT) {
 		parser_reject(parser);
-		*out = (struct expr){ 0 };
+		*out = (struct expr){};
 	} else if (c == '-' || c == '+' || c == '~' || c == '!' || c == '&' || c == '*') {
 		parser_advance(parser, 1);
 		parse_unary(parser, out);

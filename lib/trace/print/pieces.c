@@ -122,7 +122,7 @@ struct piece *pieces_from_format(struct pool *pool, const struct event_type *typ
 	struct splitter splitter = {
 		.parser = { .event_type = type, .pool = pool, .long_size = type->trace->long_size },
 	};
-	struct piece *pieces = NULL;
+	struct piece *pieces = nullptr;
 
 	if (format && find_end_and_split(&splitter, format + strlen(opening))) {
 		size_t size = splitter.pieces.len * sizeof(*pieces);

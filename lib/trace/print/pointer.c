@@ -202,7 +202,7 @@ bool put_bitmap(struct buf *out, struct bytes data, size_t bits, const struct tr
 static bool put_bitmap_list(struct buf *out, struct bytes data, size_t bits,
 			    const struct trace *trace)
 {
-	struct cpus set = { 0 };
+	struct cpus set = {};
 
 	if (bits > CPU_LIMIT || !bitmap_fits(data, bits, trace))
 		return false;

@@ -37,7 +37,7 @@ const char *pool_text(struct pool *pool, struct bytes text)
 
 const struct expr *pool_expr(struct pool *pool, const struct expr *expr)
 {
-	return expr ? memcpy(pool_zalloc(pool, sizeof(*expr)), expr, sizeof(*expr)) : NULL;
+	return expr ? memcpy(pool_zalloc(pool, sizeof(*expr)), expr, sizeof(*expr)) : nullptr;
 }
 
 void pool_free(struct pool *pool)

@@ -47,7 +47,7 @@ struct slice {
 	uint8_t down;
 };
 
-enum step_op {
+enum step_op : uint8_t {
 	STEP_END,
 	STEP_SIGNED,
 	STEP_UNSIGNED,
@@ -65,7 +65,7 @@ enum step_op {
 
 /* A quick way to print one piece or several. */
 struct step {
-	uint8_t op;
+	enum step_op op;
 	uint8_t digits; /* at least so many */
 	uint16_t piece_count;
 	uint32_t literal_len;

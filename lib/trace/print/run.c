@@ -37,7 +37,7 @@ static inline char *quick_cached(struct printer *printer, char *to, uint32_t tag
 	const struct cache_entry *entry = cache_slot(printer, tag, key);
 
 	if (unlikely(entry->key != key || entry->tag != tag))
-		return NULL;
+		return nullptr;
 	memcpy(to, entry->text, 32);
 	if (entry->len > 32)
 		memcpy(to + 32, entry->text + 32, CACHE_TEXT_SIZE - 32);
@@ -64,7 +64,7 @@ static inline char *quick_symbol(struct printer *printer, char *to, uint64_t add
 	const struct event_type *type = printer->run.event->type;
 
 	if (unlikely(type->trace->symbols.time_matters))
-		return NULL;
+		return nullptr;
 	return quick_cached(printer, to, type->program->symbol_tag + style, address);
 }
 
@@ -106,9 +106,9 @@ static inline char *quick_string(char *to, struct bytes text)
 		if (plain >= text.len)
 			return to + text.len;
 		if (plain < done + 16)
-			return text.data[plain] ? NULL : to + plain;
+			return text.data[plain] ? nullptr : to + plain;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static inline char *quick_zero_padded(char *to, uint64_t value, unsigned digits)
@@ -118,7 +118,7 @@ static inline char *quick_zero_padded(char *to, uint64_t value, unsigned digits)
 
 	if (value < powers[digits])
 		return digits_fixed(to, value, digits);
-	return (int64_t)value < 0 ? NULL : digits_unsigned(to, value);
+	return (int64_t)value < 0 ? nullptr : digits_unsigned(to, value);
 }
 
 static inline uint64_t step_number(struct printer *printer, const struct step *step,
@@ -132,8 +132,8 @@ static inline uint64_t step_number(struct printer *printer, const struct step *s
 	       slice->mask;
 }
 
-static __attribute__((noinline)) void run_general(struct printer *printer, const struct step *step,
-						  struct buf *out)
+[[gnu::noinline]] static void run_general(struct printer *printer, const struct step *step,
+					  struct buf *out)
 {
 	const uint8_t *record = printer->run.event->data;
 	size_t start = out->len;
@@ -195,7 +195,7 @@ static void run_script(struct printer *printer, const struct script *script, str
 					   step_number(printer, step, record));
 			break;
 		default:
-			end = NULL;
+			end = nullptr;
 		}
 		if (likely(end))
 			continue;

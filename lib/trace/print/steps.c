@@ -102,7 +102,7 @@ static enum step_op number_op(const struct piece *piece, struct step *step)
 static void choose_op(struct step *step, const struct piece *piece)
 {
 	bool unpadded = piece->spec.width == SPEC_ABSENT && piece->spec.precision == SPEC_ABSENT;
-	const struct expr *number = NULL;
+	const struct expr *number = nullptr;
 
 	step->op = piece->kind == PIECE_END ? STEP_END : STEP_GENERAL;
 	if (piece->kind == PIECE_END || piece->width || piece->precision)

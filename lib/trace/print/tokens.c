@@ -84,7 +84,7 @@ void parse_character(struct parser *parser, struct expr *out)
 
 void parse_string(struct parser *parser, struct expr *out)
 {
-	struct buf text = { 0 };
+	struct buf text = {};
 
 	while (*parser->at == '"')
 		take_quoted(parser, &text);
@@ -103,7 +103,7 @@ void parser_skip_group(struct parser *parser)
 			return;
 		}
 		if (c == '"' || c == '\'') {
-			take_quoted(parser, NULL);
+			take_quoted(parser, nullptr);
 			continue;
 		}
 		open += (c == '(' || c == '{') - (c == ')' || c == '}');
@@ -119,9 +119,9 @@ const struct field *parse_field_name(struct parser *parser)
 	/* The common fields are members of the record's "ent". */
 	if (word_is(name, "ent") && parser_accept(parser, '.'))
 		return word_is(parser_word(parser), "pid") ? event_type_field(type, "common_pid")
-							   : NULL;
+							   : nullptr;
 	for (unsigned i = 0; i < type->field_count; i++)
 		if (word_is(name, type->fields[i].name))
 			return &type->fields[i];
-	return NULL;
+	return nullptr;
 }

@@ -87,7 +87,7 @@ struct disguise *disguise_new(const struct trace *original, const uint8_t key[DI
 	const struct symbol *start = symbols_find_name(&original->symbols, "_stext");
 
 	self->text_start =
-		start ? start->address : strtoull(trace_meta(original, "stext"), NULL, 16);
+		start ? start->address : strtoull(trace_meta(original, "stext"), nullptr, 16);
 	return self;
 }
 
@@ -131,7 +131,7 @@ static uint64_t hash_of_address(struct disguise *self, uint64_t address)
 
 	if (self->cache[slot].address != address) {
 		self->cache[slot].address = address;
-		self->cache[slot].hash = keyed_hash(self, address, (struct bytes){ 0 });
+		self->cache[slot].hash = keyed_hash(self, address, (struct bytes){});
 	}
 	return self->cache[slot].hash;
 }
@@ -146,7 +146,7 @@ uint64_t disguise_word(struct disguise *self, uint64_t value, uint64_t ts)
 	/* A string's stand-in is a key of the table, so it may not change when symbols arrive. */
 	bool is_string = map_get(&self->original->strings, value);
 	const struct symbol *symbol =
-		is_string ? NULL : symbols_find(&self->original->symbols, value, ts);
+		is_string ? nullptr : symbols_find(&self->original->symbols, value, ts);
 	uint64_t zeroes = ~value & (space == &space_64 ? UINT64_MAX : UINT32_MAX);
 
 	if (symbol)
@@ -189,7 +189,7 @@ void disguise_bytes(const struct disguise *self, uint8_t *data, size_t len)
 	uint64_t seed = keyed_hash(self, 1, (struct bytes){ data, len });
 
 	for (size_t at = 0; at < len; at += 8) {
-		uint64_t noise = keyed_hash(self, seed + at, (struct bytes){ 0 });
+		uint64_t noise = keyed_hash(self, seed + at, (struct bytes){});
 
 		memcpy(data + at, &noise, MIN(len - at, 8));
 	}

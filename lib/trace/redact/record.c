@@ -154,7 +154,7 @@ static void repack_printk(struct disguise *disguise, const struct event *event,
 {
 	const struct trace *trace = disguise->original;
 	const struct field *fmt = event_type_field_of(event->type, "fmt", FIELD_NUMBER);
-	const char *format = fmt ? map_get(&trace->strings, field_unsigned(fmt, event)) : NULL;
+	const char *format = fmt ? map_get(&trace->strings, field_unsigned(fmt, event)) : nullptr;
 	struct wire in = wire_over(arguments);
 	struct spec spec;
 

@@ -254,7 +254,7 @@ static void close_redacted(struct source *source)
 	vec_for_each(copy, &self->copies) {
 		if ((*copy)->owner == *copy)
 			disguise_free((*copy)->disguise);
-		(*copy)->trace->user_names = (struct user_names){ 0 };
+		(*copy)->trace->user_names = (struct user_names){};
 		trace_free((*copy)->trace);
 		free(*copy);
 	}
@@ -326,7 +326,7 @@ struct source *redact_apply(struct source *source, struct error *err)
 	self->pending = batch_new();
 	if (add_copies(self, err)) {
 		close_redacted(&self->source);
-		return NULL;
+		return nullptr;
 	}
 	copy_tables(self, true);
 	return &self->source;
