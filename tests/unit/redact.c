@@ -156,8 +156,7 @@ static void trace_printk_arguments_are_repacked(void **)
 							      "fmt:12:4;u32 buf[]:16:0",
 					  "\"%ps: %s\", (void *)REC->ip, REC->fmt"),
 			   scene.record, at);
-		/* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the count is
-		 * checked */
+		/* NOLINTNEXTLINE(*-string-to-number-conversion): the count is checked */
 		assert_int_equal(sscanf(redact(&scene),
 					"core: /%10[a-z]/%10[a-z] %" SCNx64
 					" %10[a-z] %d%% %" SCNx64,

@@ -16,7 +16,7 @@ struct ktr_input {
 
 /* Its bytes are valid until the next call. */
 struct chunk {
-	enum chunk_kind kind;
+	uint8_t kind; /* a chunk_kind, or any other byte that the file has */
 	uint64_t offset;
 	struct bytes summary;
 	struct bytes body;
