@@ -114,7 +114,7 @@ static const struct table *find_table(enum chunk_kind kind)
 	return nullptr;
 }
 
-bool ktr_is_table(enum chunk_kind kind)
+bool ktr_is_table(uint8_t kind)
 {
 	return find_table(kind);
 }
