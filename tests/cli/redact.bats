@@ -81,9 +81,11 @@ load ../redaction
 # same_answer FIXTURE VIEW...: but for pointers, such as those that functions return.
 same_answer() {
 	ktrace convert --redact "$FIXTURES/$1.ktr" -o shared.ktr
-	ktrace "${@:2}" -i "$FIXTURES/$1.ktr" | sed -E 's/0x[0-9a-f]{7,}//' >before
+	ktrace "${@:2}" -i "$FIXTURES/$1.ktr" >before
 	[ -s before ]
-	ktrace "${@:2}" -i shared.ktr | sed -E 's/0x[0-9a-f]{7,}//' | diff - before
+	# A stand-in is random, and may be short, so the original says which lines have one.
+	grep -nE '0x[0-9a-f]{7,}' before | sed -E 's,:.*,s/0x[0-9a-f]+//,' >pointers.sed
+	ktrace "${@:2}" -i shared.ktr | sed -E -f pointers.sed | diff - <(sed -E -f pointers.sed before)
 }
 
 @test "views give the same answers from a redacted trace" {
