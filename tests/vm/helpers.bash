@@ -20,6 +20,11 @@ change() {
 	echo "$2" >"$1"
 }
 
+# For tests of user addresses, which would otherwise be the same in every process.
+randomize_addresses() {
+	change /proc/sys/kernel/randomize_va_space 2
+}
+
 has_ended() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }

@@ -13,6 +13,7 @@ setup_file() {
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	BIN=$BATS_FILE_TMPDIR
+	randomize_addresses
 }
 
 # record ARGS...: leaves the messages in $stderr and the events in a file.

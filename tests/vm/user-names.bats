@@ -6,6 +6,7 @@ load helpers
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	cp "$WORKLOADS"/probed{,-fixed,-first.so,-other.so,-stripped} .
+	randomize_addresses
 }
 
 # The callers of middle(), from each user stack in turn.
