@@ -95,7 +95,11 @@ card() {
 @test "wakeup_rt: the wait behind a task of higher priority, with the waker's stack" {
 	needs wakeup_rt
 	before=$(tracing_state)
-	ktrace latency wakeup_rt --threshold 100ms --json -q -o saved.ktr -F -- "$WORKLOADS/outranked" 200 >out.json
+	# On PREEMPT_RT the kernel's tracer itself misses this wait about one time in ten.
+	for _ in 1 2 3 4 5; do
+		ktrace latency wakeup_rt --threshold 100ms --json -q -o saved.ktr -F -- "$WORKLOADS/outranked" 200 >out.json
+		[[ $KTRACE_GUEST == *-rt && $(jq -c .tracer_worst out.json) == '[]' ]] || break
+	done
 	equal "$(ktrace latency wakeup_rt --threshold 100ms --json -i saved.ktr | jq -c .tracer_worst)" \
 		"$(jq -c .tracer_worst out.json)"
 	equal "$(jq -c '.tracer_worst[0] | [.comm, .cpu, .prio, .ran_before.comm, .woken_by.cpu]' out.json)" \
