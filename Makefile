@@ -6,6 +6,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 VERSION := 0.2.0
+C_STANDARD := -std=gnu23
 
 # pkg-config name = Debian package
 LIBRARIES := libtracefs=libtracefs-dev libtraceevent=libtraceevent-dev \
@@ -16,7 +17,7 @@ MODULES := $(foreach pair,$(LIBRARIES),$(firstword $(subst =, ,$(pair))))
 
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 	-DKTRACE_VERSION='"$(VERSION)"' $(LIBRARY_FLAGS) $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu23 -Wall -Wextra $(WERROR) -pthread $(CFLAGS)
+ALL_CFLAGS = $(C_STANDARD) -Wall -Wextra $(WERROR) -pthread $(CFLAGS)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
 LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -lm
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^

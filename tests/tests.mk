@@ -54,7 +54,7 @@ lint:
 	@$(PARALLEL) -k lint-manual $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 
 # The analyzer's default budget for a function, 225,000, would take a third of CI's time.
-TIDY_FLAGS = $(ALL_CPPFLAGS) -std=gnu23 -Xclang -analyzer-config -Xclang max-nodes=10000
+TIDY_FLAGS = $(ALL_CPPFLAGS) $(C_STANDARD) -Xclang -analyzer-config -Xclang max-nodes=10000
 
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 	@clang-tidy-22 --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; exit 1; }
